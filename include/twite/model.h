@@ -1,0 +1,82 @@
+// A loaded .tflite model.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "twite/status.h"
+#include "twite/tensor.h"
+
+namespace twite {
+
+class CompiledModel;
+
+// A named entry point. Its inputs and outputs are sorted by name.
+struct Signature {
+  struct Port {
+    std::string name;
+    int tensor = -1;  // Index in `subgraph`.
+  };
+  std::string key;
+  int subgraph = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+struct OperatorInfo {
+  std::string name;         // "CONV_2D", or a custom operator's own name.
+  std::vector<int> inputs;  // Tensor indices; -1 is an absent optional input.
+  std::vector<int> outputs;
+};
+
+// A subgraph as the file stores it. Shapes other than the inputs' are only the converter's hints.
+struct SubgraphInfo {
+  std::string name;
+  std::vector<TensorInfo> tensors;
+  std::vector<OperatorInfo> operators;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+};
+
+// An immutable model, verified on loading. Copies are cheap and share everything, and any number
+// of threads may use one. To run it, create an Instance.
+class Model {
+ public:
+  // Maps the file, which must not change while the model or its instances live.
+  static Result<Model> Load(const std::string& path);
+
+  // Does not copy `bytes`. They must stay alive and unchanged while the model or its instances
+  // live; `owner`, if given, is held for that long.
+  static Result<Model> FromBytes(std::span<const std::byte> bytes,
+                                 std::shared_ptr<const void> owner = nullptr);
+
+  // In file order. Many models have none.
+  const std::vector<Signature>& signatures() const;
+
+  int subgraph_count() const;
+  // Subgraph 0 is the main one.
+  Result<SubgraphInfo> subgraph(int index) const;
+
+  const std::string& description() const;
+
+  // The bytes of a metadata entry, such as "TFLITE_METADATA".
+  std::optional<std::span<const std::byte>> metadata(std::string_view name) const;
+
+  // The whole file, with anything appended to it.
+  std::span<const std::byte> bytes() const;
+
+  // The engine's side of the model, for Twite's own tools.
+  const std::shared_ptr<CompiledModel>& compiled() const { return compiled_; }
+
+ private:
+  explicit Model(std::shared_ptr<CompiledModel> compiled) : compiled_(std::move(compiled)) {}
+
+  std::shared_ptr<CompiledModel> compiled_;
+};
+
+}  // namespace twite

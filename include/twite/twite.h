@@ -1,0 +1,8 @@
+// The whole C++ API.
+#pragma once
+
+#include "twite/instance.h"
+#include "twite/model.h"
+#include "twite/status.h"
+#include "twite/system.h"
+#include "twite/tensor.h"

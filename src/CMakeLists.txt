@@ -1,0 +1,19 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+twite_sources(sources base tflite graph ops passes memory backends runtime)
+add_library(twite STATIC ${sources})
+add_library(twite::twite ALIAS twite)
+target_include_directories(twite
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_compile_features(twite PUBLIC cxx_std_20)
+target_link_libraries(twite PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+set_source_files_properties(runtime/system.cc
+  PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(tflite)
+add_subdirectory(kernels)
+if(TWITE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,71 @@
+#include "base/bytes.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <vector>
+
+#include "base/error.h"
+
+namespace twite {
+namespace {
+
+[[noreturn]] void FailToRead(const std::string& path) {
+  Fail(StatusCode::kIoError, "cannot read '{}': {}", path, std::generic_category().message(errno));
+}
+
+SharedBytes ReadStream(int descriptor, const std::string& path) {
+  std::vector<std::byte> bytes;
+  std::array<std::byte, 65536> chunk;
+  while (const ssize_t count = read(descriptor, chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) FailToRead(path);
+    if (count > 0) bytes.insert(bytes.end(), chunk.begin(), chunk.begin() + count);
+  }
+  return SharedBytes::Copy(bytes);
+}
+
+}  // namespace
+
+SharedBytes SharedBytes::Copy(std::span<const std::byte> bytes) {
+  AlignedBytes copy(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return std::move(copy).Freeze();
+}
+
+// calloc, since it leaves fresh pages untouched until they are used.
+AlignedBytes::AlignedBytes(size_t size)
+    : block_(std::calloc(size + 2 * kAlignment, 1)), size_(size) {
+  if (!block_) Fail(StatusCode::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
+  void* start = block_.get();
+  size_t space = size + 2 * kAlignment;
+  data_ = static_cast<std::byte*>(std::align(kAlignment, size + kAlignment, start, space));
+}
+
+void AlignedBytes::Free::operator()(void* block) const { std::free(block); }
+
+SharedBytes AlignedBytes::Freeze() && { return {span(), std::move(block_)}; }
+
+SharedBytes MapFile(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) FailToRead(path);
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
+                                                                [](const int* d) { close(*d); });
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) FailToRead(path);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(descriptor, path);
+
+  const auto size = static_cast<size_t>(status.st_size);
+  void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (mapping == MAP_FAILED) FailToRead(path);
+  return {{static_cast<const std::byte*>(mapping), size},
+          std::shared_ptr<void>(mapping, [size](void* start) { munmap(start, size); })};
+}
+
+}  // namespace twite

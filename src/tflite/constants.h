@@ -1,0 +1,19 @@
+// Decoding the layouts in which a file stores constants.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "tflite/model.h"
+
+namespace twite::tflite {
+
+// The type in which DenseData gives elements: int8 for int4, uint4 and int2; otherwise the same.
+DataType UnpackedType(DataType type);
+
+// A constant's elements in row-major order, one UnpackedType each and aligned to it. Sparse tensors
+// are densified and sub-byte ones unpacked; plain aligned data is shared, not copied.
+SharedBytes DenseData(const Tensor& tensor);
+
+}  // namespace twite::tflite
