@@ -1,0 +1,59 @@
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from support.paths import BUILD_DIR, require_shared
+
+sys.path.insert(0, str(BUILD_DIR / "python"))
+
+INSTRUCTION_SETS = ["scalar", "avx2", "avxvnni", "avx512", "neon", "neondot"]
+
+
+@pytest.fixture
+def rng(request):
+    """A generator seeded by the test's name and parameters."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder that holds models/ and inputs/."""
+    return require_shared()
+
+
+@pytest.fixture(scope="session")
+def twite_command():
+    """Runs the `twite` executable, checks its exit code and gives the finished process."""
+
+    def run(*arguments, exit_code=0, **options):
+        command = [BUILD_DIR / "bin" / "twite", *map(str, arguments)]
+        process = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        assert process.returncode == exit_code, process.stdout + process.stderr
+        return process
+
+    return run
+
+
+def _cpu_has(name):
+    import twite
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TWITE_ISA", name)
+        try:
+            return twite.instruction_set() == name
+        except ValueError:
+            return False
+
+
+def pytest_generate_tests(metafunc):
+    if "isa" in metafunc.fixturenames:
+        metafunc.parametrize("isa", list(filter(_cpu_has, INSTRUCTION_SETS)), indirect=True)
+
+
+@pytest.fixture
+def isa(request, monkeypatch):
+    """Repeats the test with TWITE_ISA set to each instruction set that this CPU has."""
+    monkeypatch.setenv("TWITE_ISA", request.param)
+    return request.param
