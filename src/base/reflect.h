@@ -1,6 +1,6 @@
 // Visiting the fields of a plain struct, so that its declaration is the only list of them.
 //
-// Works for aggregates of up to kMaxReflectedFields fields. A field may be a scalar, a pointer, a
+// Works for aggregates of 1 to kMaxReflectedFields fields. A field may be a scalar, a pointer, a
 // class such as std::vector, another aggregate or a C array; the last two are passed whole, for the
 // visitor to descend into. Not supported: base classes, references, bit-fields, anonymous unions,
 // and fields that cannot be initialised from `{}`. Names are not known.
@@ -16,43 +16,22 @@ inline constexpr int kMaxReflectedFields = 24;
 // that is an array.
 template <typename T>
 consteval int FieldCount() {
-  static_assert(std::is_aggregate_v<T>);
-  // clang-format off
-  if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 25;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 24;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 23;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 22;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 21;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 20;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 19;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; })
-    return 18;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; }) return 17;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; }) return 16;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; }) return 15;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{},{}}; }) return 14;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{},{}}; }) return 13;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{},{}}; }) return 12;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{},{}}; }) return 11;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{},{}}; }) return 10;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{},{}}; }) return 9;
-  else if constexpr (requires { T{{},{},{},{},{},{},{},{}}; }) return 8;
-  else if constexpr (requires { T{{},{},{},{},{},{},{}}; }) return 7;
-  else if constexpr (requires { T{{},{},{},{},{},{}}; }) return 6;
-  else if constexpr (requires { T{{},{},{},{},{}}; }) return 5;
-  else if constexpr (requires { T{{},{},{},{}}; }) return 4;
-  else if constexpr (requires { T{{},{},{}}; }) return 3;
-  else if constexpr (requires { T{{},{}}; }) return 2;
-  else if constexpr (requires { T{{}}; }) return 1;
-  else return 0;
-  // clang-format on
+  static_assert(std::is_aggregate_v<T> && !std::is_empty_v<T>);
+#define TWITE_FOUR \
+  {}, {}, {}, {}
+#define TWITE_TWELVE TWITE_FOUR, TWITE_FOUR, TWITE_FOUR
+#define TWITE_ACCEPTS(...) static_cast<int>(requires { T{__VA_ARGS__}; })
+#define TWITE_NEXT_FOUR(...)                                             \
+  (TWITE_ACCEPTS(__VA_ARGS__, {}) + TWITE_ACCEPTS(__VA_ARGS__, {}, {}) + \
+   TWITE_ACCEPTS(__VA_ARGS__, {}, {}, {}) + TWITE_ACCEPTS(__VA_ARGS__, TWITE_FOUR))
+  return TWITE_ACCEPTS({}) + TWITE_NEXT_FOUR({}) + TWITE_NEXT_FOUR({}, TWITE_FOUR) +
+         TWITE_NEXT_FOUR({}, TWITE_FOUR, TWITE_FOUR) + TWITE_NEXT_FOUR({}, TWITE_TWELVE) +
+         TWITE_NEXT_FOUR({}, TWITE_TWELVE, TWITE_FOUR) +
+         TWITE_NEXT_FOUR({}, TWITE_TWELVE, TWITE_FOUR, TWITE_FOUR);
+#undef TWITE_NEXT_FOUR
+#undef TWITE_ACCEPTS
+#undef TWITE_TWELVE
+#undef TWITE_FOUR
 }
 
 // Calls `visit` with a reference to each field of `aggregate`, in order of declaration.
