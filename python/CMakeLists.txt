@@ -1,0 +1,25 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+             OPTIONAL_COMPONENTS Development.SABIModule)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
+                COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+twite_sources(sources src)
+nanobind_add_module(_twite NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_twite PRIVATE twite Python::NumPy)
+target_link_options(_twite PRIVATE LINKER:--exclude-libs,ALL)
+
+# With this folder of the build tree on PYTHONPATH, the package imports without being installed.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/twite)
+set_target_properties(_twite PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/twite twite/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/twite/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS _twite LIBRARY DESTINATION twite COMPONENT python)
+  install(TARGETS twite_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()

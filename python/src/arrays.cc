@@ -1,0 +1,171 @@
+#include "arrays.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#include "base/format.h"
+
+namespace twite::python {
+namespace {
+
+// NumPy 1 allows no more.
+constexpr size_t kMaxArrayRank = 32;
+
+PyArrayObject* AsArray(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+
+nb::object Own(PyObject* object) {
+  if (object == nullptr) throw nb::python_error();
+  return nb::steal(object);
+}
+
+int TypeNumber(DataType element) {
+  using enum DataType;
+  switch (element) {  // clang-format off
+    case kFloat32: return NPY_FLOAT32;
+    case kFloat16: return NPY_FLOAT16;
+    case kFloat64: return NPY_FLOAT64;
+    case kComplex64: return NPY_COMPLEX64;
+    case kComplex128: return NPY_COMPLEX128;
+    case kInt2: case kInt4: case kInt8: case kFloat8E4M3FN: case kFloat8E5M2: return NPY_INT8;
+    case kInt16: return NPY_INT16;
+    case kInt32: return NPY_INT32;
+    case kInt64: return NPY_INT64;
+    case kUInt4: case kUInt8: return NPY_UINT8;
+    case kUInt16: return NPY_UINT16;
+    case kUInt32: return NPY_UINT32;
+    case kUInt64: return NPY_UINT64;
+    case kBool: return NPY_BOOL;
+    case kString: return NPY_STRING;
+    case kResource: case kVariant: return NPY_OBJECT;
+    case kBFloat16: break;
+  }  // clang-format on
+  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
+  return nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(bfloat16).attr("num"));
+}
+
+bool HoldsHandles(DataType element) {
+  return element == DataType::kString || element == DataType::kResource ||
+         element == DataType::kVariant;
+}
+
+// Allocates its own memory if `data` is null.
+nb::object NewArray(const Shape& shape, int type_number, void* data) {
+  if (shape.size() > kMaxArrayRank) {
+    Raise(PyExc_ValueError, Format("a tensor of rank {} is too deep for NumPy", shape.size()));
+  }
+  std::array<npy_intp, kMaxArrayRank> extents;
+  std::copy(shape.begin(), shape.end(), extents.begin());
+  return Own(PyArray_New(&PyArray_Type, static_cast<int>(shape.size()), extents.data(), type_number,
+                         nullptr, data, 0, data != nullptr ? NPY_ARRAY_CARRAY : 0, nullptr));
+}
+
+void RequireNumbers(DataType element) {
+  if (!HoldsHandles(element)) return;
+  Raise(PyExc_ValueError, Format("a {} tensor is not an array of numbers", element));
+}
+
+std::span<std::byte> Bytes(nb::handle array) {
+  return {static_cast<std::byte*>(PyArray_DATA(AsArray(array))),
+          static_cast<size_t>(PyArray_NBYTES(AsArray(array)))};
+}
+
+void Unpack(std::span<const std::byte> packed, DataType element, std::span<std::byte> codes) {
+  const int bits = BitsPerElement(element);
+  for (size_t i = 0; i < codes.size(); ++i) {
+    const std::byte top = packed[i * bits / 8] << (8 - bits - i * bits % 8);
+    const int value =
+        element == DataType::kUInt4 ? std::to_integer<uint8_t>(top) : std::to_integer<int8_t>(top);
+    codes[i] = static_cast<std::byte>(value >> (8 - bits));
+  }
+}
+
+void Pack(std::span<const std::byte> codes, int bits, std::span<std::byte> packed) {
+  std::fill(packed.begin(), packed.end(), std::byte{0});
+  for (size_t i = 0; i < codes.size(); ++i) {
+    packed[i * bits / 8] |= (codes[i] & static_cast<std::byte>((1 << bits) - 1)) << (i * bits % 8);
+  }
+}
+
+bool HasType(PyArrayObject* array, DataType element) {
+  const int found = PyArray_TYPE(array);
+  if (element == DataType::kString) return PyTypeNum_ISSTRING(found) || found == NPY_OBJECT;
+  const bool raw_float8 = element == DataType::kFloat8E4M3FN || element == DataType::kFloat8E5M2;
+  if (raw_float8 && found == NPY_UINT8) return true;
+  const int wanted = TypeNumber(element);
+  return found == wanted || PyArray_EquivTypenums(found, wanted);
+}
+
+void RequireMatch(nb::handle value, const TensorInfo& tensor) {
+  PyArrayObject* array = AsArray(value);
+  const std::span<const npy_intp> shape(PyArray_DIMS(array), PyArray_NDIM(array));
+  const bool same_type = HasType(array, tensor.element);
+  if (same_type &&
+      std::equal(shape.begin(), shape.end(), tensor.shape.begin(), tensor.shape.end())) {
+    return;
+  }
+  Raise(
+      PyExc_ValueError,
+      Format("tensor {} ({}) is {}, but the value is {}{}; {}", tensor.index, Repr(tensor.name),
+             tensor, nb::str(value.attr("dtype")).c_str(), Shape(shape.begin(), shape.end()),
+             same_type ? "reshape it, or call resize_tensor_input()" : "convert it with astype()"));
+}
+
+}  // namespace
+
+void ImportNumpy() {
+  if (_import_array() < 0) throw nb::python_error();
+}
+
+nb::object NumpyType(DataType element) {
+  return Own(PyArray_TypeObjectFromType(TypeNumber(element)));
+}
+
+nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes) {
+  RequireNumbers(type.element);
+  nb::object array = NewArray(type.shape, TypeNumber(type.element), nullptr);
+  if (BitsPerElement(type.element) < 8) {
+    Unpack(bytes, type.element, Bytes(array));
+  } else {
+    std::copy(bytes.begin(), bytes.end(), Bytes(array).data());
+  }
+  return Own(PyArray_Return(AsArray(array.release())));
+}
+
+nb::object ViewAsArray(const TensorView& tensor, nb::object owner) {
+  const DataType element = tensor.info->element;
+  RequireNumbers(element);
+  if (BitsPerElement(element) < 8) {
+    Raise(PyExc_ValueError, Format("NumPy cannot view packed {} values; use set_tensor() and "
+                                   "get_tensor()",
+                                   element));
+  }
+  if (tensor.bytes.empty()) return NewArray(tensor.info->shape, TypeNumber(element), nullptr);
+  nb::object array = NewArray(tensor.info->shape, TypeNumber(element), tensor.bytes.data());
+  if (PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
+}
+
+nb::object ContiguousArray(nb::handle value) {
+  if (PyArray_Check(value.ptr()) && PyArray_ISCARRAY_RO(AsArray(value))) return nb::borrow(value);
+  return Own(PyArray_FROM_OF(value.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
+}
+
+void CopyFromArray(nb::handle array, const TensorView& tensor) {
+  RequireMatch(array, *tensor.info);
+  RequireNumbers(tensor.info->element);
+  const std::span<const std::byte> bytes = Bytes(array);
+  if (const int bits = BitsPerElement(tensor.info->element); bits < 8) {
+    Pack(bytes, bits, tensor.bytes);
+  } else if (!bytes.empty()) {
+    // The array may be a view of this very tensor.
+    std::memmove(tensor.bytes.data(), bytes.data(), bytes.size());
+  }
+}
+
+}  // namespace twite::python

@@ -1,0 +1,40 @@
+// Moves tensors to and from NumPy arrays.
+//
+// It calls NumPy's C API, which makes an array several times faster than the buffer protocol or
+// DLPack can. Types narrower than a byte take one byte each in an array, as they do in LiteRT.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "convert.h"
+#include "twite/tensor.h"
+
+namespace twite::python {
+
+// Must be called once, before anything else here.
+void ImportNumpy();
+
+// The scalar class, such as numpy.float32.
+nb::object NumpyType(DataType element);
+
+// A new array, or a NumPy scalar if the tensor has rank 0.
+nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes);
+
+template <typename T>
+nb::object CopyToVector(DataType element, const std::vector<T>& values) {
+  return CopyToArray({element, {static_cast<int32_t>(values.size())}},
+                     std::as_bytes(std::span(values)));
+}
+
+// An array over the tensor's own memory, which keeps `owner` alive.
+nb::object ViewAsArray(const TensorView& tensor, nb::object owner);
+
+// `value` as a contiguous array in native byte order; the same object if it is one already.
+nb::object ContiguousArray(nb::handle value);
+
+// Copies a contiguous array. Raises ValueError unless it has the tensor's type and shape.
+void CopyFromArray(nb::handle array, const TensorView& tensor);
+
+}  // namespace twite::python

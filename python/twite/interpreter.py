@@ -1,0 +1,180 @@
+"""LiteRT's `interpreter` module, on Twite's engine. Changing the import is the whole migration."""
+
+from __future__ import annotations
+
+import enum
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from twite import _twite
+from twite.details import TensorDetails
+
+
+@enum.unique
+class OpResolverType(enum.Enum):
+    """LiteRT's sets of kernels. Twite has one arithmetic, so all four give the same results."""
+
+    AUTO = 0
+    BUILTIN = 1
+    BUILTIN_REF = 2
+    BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
+
+
+class Interpreter(_twite.Interpreter):
+    """Runs a .tflite model, given as a path or as bytes. Use one interpreter per thread.
+
+    >>> interpreter = Interpreter("model.tflite")
+    >>> interpreter.allocate_tensors()
+    >>> interpreter.set_tensor(interpreter.get_input_details()[0]["index"], image)
+    >>> interpreter.invoke()
+    >>> scores = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+    The options that steer LiteRT's kernels and its default delegate have no effect.
+    """
+
+    def __init__(
+        self,
+        model_path: str | os.PathLike[str] | None = None,
+        model_content: bytes | bytearray | memoryview | None = None,
+        experimental_delegates: Sequence[object] | None = None,
+        num_threads: int | None = None,
+        experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
+        experimental_preserve_all_tensors: bool = False,
+        experimental_disable_delegate_clustering: bool = False,
+        experimental_default_delegate_latest_features: bool = False,
+        experimental_compress_quantization_zero_points: bool = False,
+        experimental_disable_delegate_node_fusion: bool = False,
+        experimental_force_delegate_node_profiling: bool = False,
+    ) -> None:
+        if not isinstance(experimental_op_resolver_type, OpResolverType):
+            raise ValueError(f"{experimental_op_resolver_type!r} is not an OpResolverType")
+        if num_threads is None:
+            num_threads = 1
+        if not isinstance(num_threads, int) or num_threads < 1:
+            raise ValueError(f"num_threads must be an int of at least 1, got {num_threads!r}")
+        if experimental_delegates:
+            raise RuntimeError("Twite cannot apply delegates; leave out experimental_delegates")
+        model = _load_model(model_path, model_content)
+        super().__init__(model, num_threads)
+        self._signatures = model.signatures()
+        self.experimental_compress_quantization_zero_points = (
+            experimental_compress_quantization_zero_points
+        )
+
+    def allocate_tensors(self) -> None:
+        """Compiles the model for the current input shapes. Free if none has changed."""
+        self._allocate(0)
+
+    def resize_tensor_input(
+        self, input_index: int, tensor_size: ArrayLike, strict: bool = False
+    ) -> None:
+        """Gives the input with this tensor index a new shape; call `allocate_tensors` next.
+
+        With `strict`, only the dimensions that are -1 in its `shape_signature` may change.
+        """
+        shape = np.array(tensor_size, dtype=np.int32)
+        if shape.ndim != 1:
+            raise ValueError(f"tensor_size must be a list of extents, got {tensor_size!r}")
+        self._resize(input_index, shape.tolist(), bool(strict), 0)
+
+    def tensor(self, tensor_index: int) -> Callable[[], NDArray[Any]]:
+        """Returns a function that gives a view of the tensor's memory, with no copy.
+
+        Keep the function, not the view: allocating, resizing and invoking fail while one lives.
+        """
+        return lambda: self._view(tensor_index)
+
+    def get_input_details(self) -> list[TensorDetails]:
+        """Describes the inputs in the main subgraph's order, which a signature need not share."""
+        return [self._get_tensor_details(i) for i in self._get_subgraph_details(0)["inputs"]]
+
+    def get_output_details(self) -> list[TensorDetails]:
+        """Describes the outputs in the main subgraph's order."""
+        return [self._get_tensor_details(i) for i in self._get_subgraph_details(0)["outputs"]]
+
+    def get_tensor_details(self, subgraph_index: int = 0) -> list[TensorDetails]:
+        """Describes every tensor of a subgraph."""
+        count = self._get_subgraph_details(subgraph_index)["tensor_count"]
+        return [self._get_tensor_details(i, subgraph_index) for i in range(count)]
+
+    def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
+        """Returns the names of each signature's inputs and outputs, by its key."""
+        return {
+            key: {side: list(names) for side, names in sides.items()}
+            for key, sides in self._get_full_signature_list().items()
+        }
+
+    def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
+        """Returns a callable for one signature. The key may be left out if there is only one."""
+        if signature_key is None:
+            if len(self._signatures) != 1:
+                raise ValueError(
+                    "signature_key may be None only if the model has one signature; "
+                    f"it has {list(self._signatures)}"
+                )
+            [signature_key] = self._signatures
+        return SignatureRunner(self, signature_key)
+
+    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
+        return {
+            key: {"inputs": dict(signature["inputs"]), "outputs": dict(signature["outputs"])}
+            for key, signature in self._signatures.items()
+        }
+
+
+class SignatureRunner:
+    """Runs one signature: `runner(image=x)` resizes to fit, and gives the outputs by name."""
+
+    def __init__(
+        self, interpreter: Interpreter | None = None, signature_key: str | None = None
+    ) -> None:
+        if interpreter is None:
+            raise ValueError("a SignatureRunner needs an interpreter")
+        signatures = interpreter._signatures
+        if signature_key is None or signature_key not in signatures:
+            raise ValueError(f"no signature is called {signature_key!r}; try {list(signatures)}")
+        self._interpreter = interpreter
+        self._subgraph = signatures[signature_key]["subgraph"]
+        self._inputs = signatures[signature_key]["inputs"]
+        self._outputs = signatures[signature_key]["outputs"]
+
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+        if inputs.keys() != self._inputs.keys():
+            raise ValueError(f"the signature's inputs are {list(self._inputs)}, got {list(inputs)}")
+        interpreter, subgraph = self._interpreter, self._subgraph
+        arrays = {self._inputs[name]: np.asarray(value) for name, value in inputs.items()}
+        for tensor, array in arrays.items():
+            interpreter._resize(tensor, array.shape, False, subgraph)
+        interpreter._allocate(subgraph)
+        for tensor, array in arrays.items():
+            interpreter.set_tensor(tensor, array, subgraph)
+        interpreter._invoke(subgraph)
+        return {name: interpreter.get_tensor(i, subgraph) for name, i in self._outputs.items()}
+
+    def get_input_details(self) -> dict[str, TensorDetails]:
+        """Describes the inputs, by their names in the signature."""
+        return self._describe(self._inputs)
+
+    def get_output_details(self) -> dict[str, TensorDetails]:
+        """Describes the outputs, by their names in the signature."""
+        return self._describe(self._outputs)
+
+    def _describe(self, tensors: dict[str, int]) -> dict[str, TensorDetails]:
+        describe = self._interpreter._get_tensor_details
+        return {name: describe(index, self._subgraph) for name, index in tensors.items()}
+
+
+def _load_model(
+    path: str | os.PathLike[str] | None, content: bytes | bytearray | memoryview | None
+) -> _twite.Model:
+    if path and not content:
+        return _twite.Model.load(os.fsencode(path))
+    if content and not path:
+        # The model is read in place, so anything that could change is copied.
+        frozen = content if isinstance(content, bytes) else bytes(memoryview(content))
+        return _twite.Model.from_bytes(frozen)
+    raise ValueError("give either model_path or model_content, and not both")
