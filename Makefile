@@ -1,0 +1,74 @@
+# Each target installs what it needs: Debian packages (with sudo, unless run as root), and Python
+# packages into .venv.
+
+VENV ?= .venv
+PYTHON := $(abspath $(VENV))/bin/python
+JOBS ?= $(shell nproc)
+# For `make bench`. `bench/compare.py --help` lists the options.
+MODELS ?= $(firstword $(wildcard ../shared/models) examples/demo)
+BENCH_OPTIONS ?=
+
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
+
+.PHONY: help release dev demo test lint format verify bench clean
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo     Build the twite command and classify a digit'
+	@echo 'make test     Run the tests'
+	@echo 'make lint     Check formatting, and run clang-tidy, ruff and mypy'
+	@echo 'make format   Format the code'
+	@echo 'make verify   Run the slow checks: sanitizers, and Arm and Haswell in emulators'
+	@echo 'make bench    Time Twite beside LiteRT and OpenVINO on the models in MODELS=folder'
+	@echo 'make clean    Delete the build'
+
+packages-%:
+	@tools/install-debian-packages $*
+
+$(VENV)/installed: tools/python-packages.txt | packages-test
+	test -x $(PYTHON) || /usr/bin/python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+release: packages-build
+	cmake --preset release
+	cmake --build build/release --parallel $(JOBS)
+
+dev: $(VENV)/installed
+	cmake --preset dev -DTWITE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+	cmake --build build/dev --parallel $(JOBS)
+
+demo: release
+	build/release/bin/twite run examples/demo/digits_int8.tflite examples/demo/seven.png \
+	  --labels examples/demo/labels.txt
+
+test: dev
+	ctest --test-dir build/dev --output-on-failure
+	$(PYTHON) -m pytest -q
+
+lint: packages-lint dev
+	@clang-format-14 --dry-run --Werror $(CXX_FILES)
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	tools/run-clang-tidy build/dev $(JOBS)
+
+format: packages-lint $(VENV)/installed
+	@clang-format-14 -i $(CXX_FILES)
+	$(PYTHON) -m ruff format
+
+unit-tests-%: packages-verify
+	cmake --preset $*
+	cmake --build build/$* --parallel $(JOBS)
+	ctest --test-dir build/$* --output-on-failure
+
+verify: dev unit-tests-asan unit-tests-tsan unit-tests-aarch64
+	qemu-x86_64 -cpu Haswell build/dev/bin/twite_tests --gtest_brief=1
+	$(PYTHON) -m pytest -q -m slow
+
+bench: dev
+	PYTHONPATH=build/dev/python $(PYTHON) bench/compare.py '$(MODELS)' --output build/bench \
+	  $(BENCH_OPTIONS)
+
+clean:
+	rm -rf build

@@ -1,0 +1,77 @@
+"""Times Twite beside LiteRT (with XNNPACK) and OpenVINO, on every model in a folder."""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import os
+import re
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import report
+from engines import versions
+from measure import Measurement, measure
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="a folder of .tflite files")
+    parser.add_argument("--filter", type=re.compile, default="", help="a regex for model names")
+    parser.add_argument("--threads", type=int, default=1, help="for every engine (default: 1)")
+    parser.add_argument("--seconds", type=float, default=2, help="time for a model (default: 2)")
+    parser.add_argument("--output", type=Path, help="a folder for results.md and results.svg")
+    arguments = parser.parse_args()
+    if arguments.threads < 1:
+        parser.error("--threads must be at least 1")
+    arguments.models = sorted(
+        path
+        for path in arguments.folder.glob("*")
+        if path.suffix.lower() == ".tflite" and arguments.filter.search(path.stem)
+    )
+    if not arguments.models:
+        parser.error(f"{arguments.folder} has no matching .tflite file")
+    return arguments
+
+
+def silence_logs() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+def measure_apart(path: Path, threads: int, seconds: float) -> Measurement:
+    """Each model has a process of its own, so that a crash loses only its row."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), silence_logs) as process:
+        try:
+            return process.submit(measure, path, threads, seconds).result()
+        except BrokenProcessPool:
+            return Measurement(path.stem, failures={"one engine": "the process crashed"})
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    lines = []
+
+    def show(text: str) -> None:
+        lines.append(text)
+        print(text, flush=True)
+
+    engines = ", ".join(f"{name} {version}" for name, version in versions().items())
+    title = f"{engines}; threads: {arguments.threads}"
+    width = max(len("Model"), *(len(path.stem) for path in arguments.models))
+    show(f"{title}\n\n{report.header(width)}")
+    results = []
+    for path in arguments.models:
+        results.append(measure_apart(path, arguments.threads, arguments.seconds))
+        show(report.row(results[-1], width))
+    show(f"\n{report.summary(results)}")
+
+    if arguments.output:
+        arguments.output.mkdir(parents=True, exist_ok=True)
+        (arguments.output / "results.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        report.draw_chart(results, title, arguments.output / "results.svg")
+        print(f"\nWrote results.md and results.svg in {arguments.output}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Times one model on every engine."""
+
+from __future__ import annotations
+
+import gc
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from engines import Arrays, Inference, loaders, make_inputs, mend_for_peers
+
+import twite
+
+# Engines take turns this long, so that a change in the machine's speed falls on all alike.
+TURN_SECONDS = 0.002
+LEAST_TURNS = 7
+LOADS = 3
+# Other processes only ever add time, so a low percentile is steadier than the median.
+PERCENTILE = 10
+
+
+@dataclass
+class Measurement:
+    model: str
+    group: str = ""
+    seconds: dict[str, float] = field(default_factory=dict)
+    load_seconds: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    # What the model's multiply-accumulates would take at the peak rate of the threads given.
+    floor_seconds: float = 0
+
+    @property
+    def speedup(self) -> float | None:
+        """Over the faster peer."""
+        peers = [seconds for engine, seconds in self.seconds.items() if engine != "Twite"]
+        return min(peers) / self.seconds["Twite"] if peers and "Twite" in self.seconds else None
+
+
+def measure(path: Path, threads: int, budget_seconds: float) -> Measurement:
+    result = Measurement(path.stem)
+    try:
+        interpreter = twite.Interpreter(path)
+        inputs = make_inputs(interpreter)
+        result.group = classify(interpreter)
+        result.floor_seconds = floor_seconds(interpreter) / threads
+    except (ValueError, RuntimeError) as error:
+        result.failures["Twite"] = str(error)
+        return result
+    with tempfile.TemporaryDirectory() as folder:
+        for_peers = Path(folder) / "model.tflite"
+        for_peers.write_bytes(mend_for_peers(path.read_bytes()))
+        engines = load_engines(path, for_peers, threads, inputs, result)
+        result.seconds = take_turns(engines, budget_seconds)
+    return result
+
+
+def classify(interpreter: twite.Interpreter) -> str:
+    """A model is "integer" if more of its operators give 8- or 16-bit codes than give floats."""
+    operators = interpreter._get_ops_details()
+    results = [np.dtype(kind) for op in operators for kind in op["result_types"][:1]]
+    codes = sum(kind.kind in "iu" and kind.itemsize <= 2 for kind in results)
+    return "integer" if codes > sum(kind.kind == "f" for kind in results) else "float"
+
+
+def floor_seconds(interpreter: twite.Interpreter) -> float:
+    plan = interpreter._get_plan_details()
+    work = [(step["multiply_accumulates"], step["integer"]) for step in plan["steps"]]
+    total = sum(count for count, _ in work)
+    integer_peak, float_peak = twite.measure_multiply_peak()
+    if total == 0 or integer_peak == 0:
+        return 0
+    planned = sum(count / (integer_peak if integer else float_peak) for count, integer in work)
+    return float(planned * plan["multiply_accumulates"] / total)
+
+
+def load_engines(
+    path: Path, for_peers: Path, threads: int, inputs: Arrays, result: Measurement
+) -> dict[str, Inference]:
+    engines = {}
+    expected_sizes = None
+    for name, load in loaders().items():
+        try:
+            times = []
+            for _ in range(LOADS):
+                start = time.perf_counter()
+                infer = load(path if name == "Twite" else for_peers, threads, inputs)
+                times.append(time.perf_counter() - start)
+            sizes = sorted(np.size(output) for output in infer())
+        except Exception as error:  # Each engine has exception types of its own.
+            result.failures[name] = str(error)
+            continue
+        expected_sizes = expected_sizes or sizes
+        if sizes != expected_sizes or not any(sizes):
+            result.failures[name] = f"its outputs have {sizes} elements; expected {expected_sizes}"
+            continue
+        engines[name] = infer
+        result.load_seconds[name] = min(times)
+    return engines
+
+
+def time_calls(infer: Inference, calls: int) -> float:
+    infer()  # Brings the weights back into the cache after the other engines' turns.
+    start = time.perf_counter()
+    for _ in range(calls):
+        infer()
+    return (time.perf_counter() - start) / calls
+
+
+def take_turns(engines: dict[str, Inference], budget_seconds: float) -> dict[str, float]:
+    gc.disable()
+    deadline = time.perf_counter() + budget_seconds
+    samples = {name: [time_calls(infer, 1)] for name, infer in engines.items()}
+    turns = 0
+    while engines and (turns < LEAST_TURNS or time.perf_counter() < deadline):
+        for name, infer in engines.items():
+            calls = max(1, int(TURN_SECONDS / min(samples[name])))
+            samples[name].append(time_calls(infer, calls))
+        turns += 1
+    gc.enable()
+    return {name: float(np.percentile(times[1:], PERCENTILE)) for name, times in samples.items()}
