@@ -47,8 +47,7 @@ std::optional<int64_t> FindEndRecord(std::span<const std::byte> file) {
   return std::nullopt;
 }
 
-// Without members if there is no sound zip.
-Archive Parse(std::span<const std::byte> file) {
+std::optional<Archive> Parse(std::span<const std::byte> file) {
   const auto u16 = [&](int64_t at) -> int64_t { return Load<uint16_t>(&file[at]); };
   const auto u32 = [&](int64_t at) -> int64_t { return Load<uint32_t>(&file[at]); };
   const std::optional<int64_t> end = FindEndRecord(file);
@@ -81,24 +80,28 @@ Archive Parse(std::span<const std::byte> file) {
 }  // namespace
 
 std::span<const std::byte> FindZip(std::span<const std::byte> file) {
-  int64_t start = std::ssize(file);
-  for (const Archive::Member& member : Parse(file).members) start = std::min(start, member.header);
+  const std::optional<Archive> archive = Parse(file);
+  if (!archive) return {};
+  int64_t start = archive->directory;
+  for (const Archive::Member& member : archive->members) start = std::min(start, member.header);
   return file.subspan(start);
 }
 
 std::vector<ZipEntry> ZipEntries(std::span<const std::byte> file) {
   std::vector<ZipEntry> entries;
-  for (const Archive::Member& member : Parse(file).members) entries.push_back(member.entry);
+  if (const std::optional<Archive> archive = Parse(file)) {
+    for (const Archive::Member& member : archive->members) entries.push_back(member.entry);
+  }
   return entries;
 }
 
 void RebaseZip(std::span<std::byte> file) {
-  const Archive archive = Parse(file);
-  if (archive.members.empty()) return;
-  for (const Archive::Member& member : archive.members) {
+  const std::optional<Archive> archive = Parse(file);
+  if (!archive) return;
+  for (const Archive::Member& member : archive->members) {
     Store<uint32_t>(&file[member.listing + listing::kHeaderOffset], member.header);
   }
-  Store<uint32_t>(&file[archive.end_record + end_record::kDirectoryOffset], archive.directory);
+  Store<uint32_t>(&file[archive->end_record + end_record::kDirectoryOffset], archive->directory);
 }
 
 }  // namespace twite::tflite
