@@ -1,0 +1,151 @@
+#include "graph/builder.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/limits.h"
+#include "graph/movement.h"
+
+namespace twite::graph {
+namespace {
+
+// A fold may always give this much, and beyond it at most four times what it read (int8 weights to
+// float32, say). A huge FILL or TILE is cheaper to run than to store.
+constexpr size_t kFoldAllowanceBytes = size_t{16} << 20;
+constexpr size_t kFoldGrowth = 4;
+
+}  // namespace
+
+Value Builder::Input(TensorType type) {
+  return graph_.inputs.emplace_back(
+      graph_.AddBuffer(std::move(type), {.storage = Storage::kInput}));
+}
+
+Value Builder::State(std::string name, TensorType type, SharedBytes initial) {
+  return graph_.AddBuffer(std::move(type), {.storage = Storage::kState,
+                                            .overwritten = true,
+                                            .data = std::move(initial),
+                                            .name = std::move(name)});
+}
+
+Value Builder::Vector(DataType element, std::span<const std::byte> bytes) {
+  const auto count = static_cast<int64_t>(bytes.size() * 8 / BitsPerElement(element));
+  return Constant({element, {CheckedExtent(count)}}, SharedBytes::Copy(bytes));
+}
+
+void Builder::AddCall(const Op* op, uint64_t written, std::initializer_list<const Value*> values) {
+  std::shared_ptr<const Op> owned(op);
+  std::vector<Operand> operands;
+  operands.reserve(values.size());
+  for (const Value* value : values) {
+    operands.push_back({*value, (written >> operands.size() & 1) != 0});
+  }
+  Add(std::move(owned), std::move(operands));
+}
+
+void Builder::Add(std::shared_ptr<const Op> op, std::vector<Operand> operands) {
+  bool writes_anything = false;
+  for (const Operand& operand : operands) {
+    // Folding what is read now keeps Fold's recursion one node deep.
+    if (operand.present() && !operand.written) Fold(operand);
+    writes_anything |= operand.present() && operand.written && operand.count() > 0;
+  }
+  if (op->pure() && !writes_anything) return;
+  for (const Operand& operand : operands) {
+    if (!operand.present() || !operand.written) continue;
+    std::vector<size_t>& writers = notes(operand.buffer).writers;
+    if (writers.empty() || writers.back() != graph_.nodes.size()) {
+      writers.push_back(graph_.nodes.size());
+    }
+  }
+  graph_.nodes.push_back({std::move(op), std::move(operands), origin_});
+}
+
+Builder::Notes& Builder::notes(BufferId buffer) {
+  notes_.resize(graph_.buffers.size());
+  return notes_[buffer];
+}
+
+bool Builder::Fold(const Value& value) {
+  if (graph_.IsConstant(value)) return true;
+  if (!value.present() || notes(value.buffer).varies) return false;
+  if (graph_.buffer(value).bytes == 0 && graph_.buffer(value).storage == Storage::kTemporary &&
+      notes(value.buffer).writers.empty()) {
+    graph_.buffers[value.buffer] = {.storage = Storage::kConstant, .data = SharedBytes::Copy({})};
+    return true;
+  }
+  if (CanFold(value.buffer) && Evaluate(notes(value.buffer).writers)) return true;
+  notes(value.buffer).varies = true;
+  return false;
+}
+
+// The buffer's writers must read only constants, and be the only writers of all that they write.
+bool Builder::CanFold(BufferId buffer) {
+  const std::vector<size_t>& writers = notes(buffer).writers;
+  size_t bytes_read = 0;
+  for (const size_t writer : writers) {
+    const Node& node = graph_.nodes[writer];
+    if (!node.op->pure()) return false;
+    for (const Operand& operand : node.operands) {
+      if (!operand.present()) continue;
+      if (!operand.written) {
+        if (!graph_.IsConstant(operand)) return false;
+        bytes_read += operand.bytes();
+        continue;
+      }
+      const Buffer& written = graph_.buffer(operand);
+      if (written.storage != Storage::kTemporary || written.overwritten) return false;
+      if (operand.buffer != buffer &&
+          !std::ranges::includes(writers, notes_[operand.buffer].writers)) {
+        return false;
+      }
+    }
+  }
+  return !writers.empty() &&
+         graph_.buffers[buffer].bytes <= kFoldAllowanceBytes + kFoldGrowth * bytes_read;
+}
+
+// A fault is left for run time, where it is reported only if the node is really reached.
+bool Builder::Evaluate(const std::vector<size_t>& writers) {
+  std::map<BufferId, AlignedBytes> results;
+  for (const size_t writer : writers) {
+    const Node& node = graph_.nodes[writer];
+    std::vector<void*> pointers;
+    for (const Operand& operand : node.operands) {
+      std::byte* base = nullptr;
+      if (operand.present() && operand.written) {
+        base =
+            results.try_emplace(operand.buffer, graph_.buffer(operand).bytes).first->second.data();
+      } else if (operand.present()) {
+        base = const_cast<std::byte*>(graph_.buffer(operand).data.data());
+      }
+      pointers.push_back(base + operand.offset);
+    }
+    RunContext context;
+    if (node.op->Run(pointers.data(), context).code != portable::Fault::kNone) return false;
+  }
+  for (const size_t writer : writers) graph_.nodes[writer] = {};
+  for (auto& [id, bytes] : results) {
+    graph_.buffers[id].storage = Storage::kConstant;
+    graph_.buffers[id].data = std::move(bytes).Freeze();
+  }
+  return true;
+}
+
+void Builder::Output(const Value& value) {
+  Value output = value;
+  if (Fold(value) || graph_.buffer(value).storage != Storage::kTemporary ||
+      !graph_.IsWhole(value)) {
+    output = Temporary(value);
+    CopyInto(*this, value, output);
+  }
+  graph_.buffers[output.buffer].storage = Storage::kOutput;
+  graph_.outputs.push_back(output);
+}
+
+Graph Builder::Finish() && {
+  std::erase_if(graph_.nodes, [](const Node& node) { return !node.op; });
+  return std::move(graph_);
+}
+
+}  // namespace twite::graph

@@ -1,0 +1,31 @@
+#include "graph/op.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <string_view>
+
+namespace twite::graph {
+
+std::string KernelName(const std::type_info& kernel) {
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(kernel.name(), nullptr, nullptr, nullptr), &std::free);
+  if (!text) throw std::bad_alloc();
+  std::string name = text.get();
+  // Longer spellings go first, as they contain the shorter ones.
+  static constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"twite::portable::", ""}, {"unsigned char", "uint8"},
+      {"signed char", "int8"},   {"unsigned short", "uint16"},
+      {"short", "int16"},        {"unsigned long", "uint64"},
+      {"long", "int64"},         {" >", ">"}};
+  for (const auto& [from, to] : kSpellings) {
+    for (size_t at = name.find(from); at != std::string::npos; at = name.find(from, at)) {
+      name.replace(at, from.size(), to);
+    }
+  }
+  return name;
+}
+
+}  // namespace twite::graph

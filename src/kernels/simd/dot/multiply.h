@@ -1,0 +1,110 @@
+// The multiply-accumulate step of each instruction set. Highway has no portable form of the int8
+// one. For per-set source files only.
+#pragma once
+
+#include "kernels/simd/target.h"
+
+#include <cstdint>
+#include <cstring>
+
+namespace twite::simd {
+namespace {
+
+using Int32s = hn::ScalableTag<int32_t>;
+using Floats = hn::ScalableTag<float>;
+using Bytes = hn::ScalableTag<uint8_t>;
+using IntVector = hn::Vec<Int32s>;
+using FloatVector = hn::Vec<Floats>;
+using ByteVector = hn::Vec<Bytes>;
+
+constexpr int kLanes = hn::MaxLanes(Int32s());
+constexpr int kVectorBytes = 4 * kLanes;
+
+// Both steps work on 4-byte words: one float, or four 8-bit values. Each lane of a sum gains the
+// dot product of a word of activations and a word of weights.
+
+struct FloatStep {
+  using Sum = FloatVector;
+  using Operand = FloatVector;
+
+  static HWY_INLINE Sum LoadSum(const uint8_t* words) {
+    return hn::LoadU(Floats(), reinterpret_cast<const float*>(words));
+  }
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
+  static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
+  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
+    return hn::Set(Floats(), *reinterpret_cast<const float*>(word));
+  }
+  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
+    sum = hn::MulAdd(activations, weights, sum);
+  }
+};
+
+// Weights are signed. Activations are unsigned on x86 and signed on Arm.
+struct Int8Step {
+  using Sum = IntVector;
+
+  static HWY_INLINE Sum LoadSum(const uint8_t* words) {
+    return hn::BitCast(Int32s(), hn::LoadU(Bytes(), words));
+  }
+  static HWY_INLINE Sum BroadcastWord(const uint8_t* word) {
+    int32_t value = 0;
+    std::memcpy(&value, word, sizeof(value));
+    return hn::Set(Int32s(), value);
+  }
+
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__aarch64__)
+  using Operand = IntVector;
+
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
+  static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
+  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) { return BroadcastWord(word); }
+
+  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
+    // With the x86 intrinsics GCC 12 copies the sum around each instruction, and loses a third.
+#if defined(__AVX512VNNI__)
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(activations.raw), "v"(weights.raw));
+#elif defined(__AVXVNNI__)
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(activations.raw), "x"(weights.raw));
+#elif defined(__ARM_FEATURE_DOTPROD)
+    sum.raw = vdotq_s32(sum.raw, vreinterpretq_s8_s32(activations.raw),
+                        vreinterpretq_s8_s32(weights.raw));
+#else
+    const int8x16_t a = vreinterpretq_s8_s32(activations.raw);
+    const int8x16_t w = vreinterpretq_s8_s32(weights.raw);
+    const int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(w)));
+    const int32x4_t high = vpaddlq_s16(vmull_high_s8(a, w));
+    sum.raw = vaddq_s32(sum.raw, vpaddq_s32(low, high));
+#endif
+  }
+
+#else
+  // AVX2's byte multiply saturates, so both operands are widened to 16 bits.
+  struct Operand {
+    __m256i even;
+    __m256i odd;
+  };
+
+  static HWY_INLINE Operand WidenUnsigned(Sum words) {
+    return {_mm256_and_si256(words.raw, _mm256_set1_epi16(0xff)), _mm256_srli_epi16(words.raw, 8)};
+  }
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) {
+    const __m256i bytes = LoadSum(words).raw;
+    return {_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
+  }
+  static HWY_INLINE Operand LoadActivations(const uint8_t* words) {
+    return WidenUnsigned(LoadSum(words));
+  }
+  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
+    return WidenUnsigned(BroadcastWord(word));
+  }
+  static HWY_INLINE void Accumulate(Sum& sum, const Operand& activations, const Operand& weights) {
+    const __m256i products = _mm256_add_epi32(_mm256_madd_epi16(activations.even, weights.even),
+                                              _mm256_madd_epi16(activations.odd, weights.odd));
+    asm("vpaddd %1, %0, %0" : "+x"(sum.raw) : "x"(products));
+  }
+#endif
+};
+
+}  // namespace
+}  // namespace twite::simd

@@ -1,0 +1,69 @@
+#include "memory/arena.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/math.h"
+
+namespace twite::memory {
+namespace {
+
+// Placed buffers are filed under the periods that they live in, so that finding a buffer's
+// neighbours does not take longer as the model grows.
+constexpr size_t kStepsPerPeriod = 32;
+
+struct Placed {
+  size_t begin;
+  size_t end;
+  const BufferLifetime* lifetime;
+};
+
+size_t LowestGap(std::vector<Placed>& neighbours, size_t bytes) {
+  std::ranges::sort(neighbours, {}, &Placed::begin);
+  size_t offset = 0;
+  for (const Placed& neighbour : neighbours) {
+    if (offset + bytes <= neighbour.begin) break;
+    offset = std::max(offset, neighbour.end);
+  }
+  return offset;
+}
+
+}  // namespace
+
+ArenaLayout PlanArena(std::span<const BufferLifetime> buffers, size_t alignment) {
+  std::vector<size_t> order(buffers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return buffers[i].bytes; });
+
+  ArenaLayout layout = {std::vector<size_t>(buffers.size())};
+  std::vector<std::vector<Placed>> periods;
+  std::vector<Placed> neighbours;
+  for (const size_t index : order) {
+    const BufferLifetime& buffer = buffers[index];
+    if (buffer.bytes == 0) break;
+    const size_t first = buffer.first_step / kStepsPerPeriod;
+    const size_t last = buffer.last_step / kStepsPerPeriod;
+    periods.resize(std::max(periods.size(), last + 1));
+
+    neighbours.clear();
+    for (size_t period = first; period <= last; ++period) {
+      for (const Placed& other : periods[period]) {
+        const size_t shared_from = std::max(other.lifetime->first_step, buffer.first_step);
+        if (shared_from <= std::min(other.lifetime->last_step, buffer.last_step) &&
+            shared_from / kStepsPerPeriod == period) {
+          neighbours.push_back(other);
+        }
+      }
+    }
+    const size_t bytes = RoundUp(buffer.bytes, alignment);
+    const size_t offset = LowestGap(neighbours, bytes);
+    for (size_t period = first; period <= last; ++period) {
+      periods[period].push_back({offset, offset + bytes, &buffer});
+    }
+    layout.offsets[index] = offset;
+    layout.bytes = std::max(layout.bytes, offset + bytes);
+  }
+  return layout;
+}
+
+}  // namespace twite::memory

@@ -1,0 +1,1 @@
+// Operators that call subgraphs or hold state.

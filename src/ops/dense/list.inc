@@ -1,0 +1,3 @@
+// Convolutions and matrix products.
+TWITE_OPERATORS(ConvolutionOperators)
+TWITE_OPERATORS(FullyConnectedOperators)

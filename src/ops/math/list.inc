@@ -1,0 +1,1 @@
+// Elementwise arithmetic, conversions and reductions.

@@ -1,0 +1,16 @@
+#include "passes/passes.h"
+
+namespace twite::passes {
+
+void Optimize(graph::Graph& graph) {
+  RemoveDeadNodes(graph);
+  for (const auto pass : {
+           FuseTables,
+           FusePadding,
+       }) {
+    pass(graph);
+    RemoveDeadNodes(graph);
+  }
+}
+
+}  // namespace twite::passes

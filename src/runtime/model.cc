@@ -1,0 +1,62 @@
+#include "twite/model.h"
+
+#include "base/error.h"
+#include "runtime/compiled_model.h"
+
+namespace twite {
+
+Result<Model> Model::Load(const std::string& path) {
+  return Catch([&] {
+    SharedBytes bytes = MapFile(path);
+    const size_t slash = path.rfind('/');
+    const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+    try {
+      return Model(std::make_shared<CompiledModel>(std::move(bytes), folder));
+    } catch (const Error& error) {
+      if (error.code() == StatusCode::kInvalidModel) throw error.At(path);
+      throw;
+    }
+  });
+}
+
+Result<Model> Model::FromBytes(std::span<const std::byte> bytes,
+                               std::shared_ptr<const void> owner) {
+  return Catch([&] {
+    return Model(std::make_shared<CompiledModel>(SharedBytes(bytes, std::move(owner)), ""));
+  });
+}
+
+const std::vector<Signature>& Model::signatures() const { return compiled_->file().signatures; }
+
+int Model::subgraph_count() const { return static_cast<int>(compiled_->file().subgraphs.size()); }
+
+Result<SubgraphInfo> Model::subgraph(int index) const {
+  return Catch([&] {
+    if (index < 0 || index >= subgraph_count()) {
+      Fail(StatusCode::kInvalidArgument, "there is no subgraph {}; the model has {}", index,
+           subgraph_count());
+    }
+    const tflite::Subgraph& subgraph = compiled_->file().subgraphs[index];
+    SubgraphInfo info = {.name = subgraph.name,
+                         .tensors = {subgraph.tensors.begin(), subgraph.tensors.end()},
+                         .inputs = subgraph.inputs,
+                         .outputs = subgraph.outputs};
+    for (const tflite::Operator& op : subgraph.operators) {
+      info.operators.push_back({std::string(op.name()), op.inputs, op.outputs});
+    }
+    return info;
+  });
+}
+
+const std::string& Model::description() const { return compiled_->file().description; }
+
+std::optional<std::span<const std::byte>> Model::metadata(std::string_view name) const {
+  for (const tflite::Metadata& entry : compiled_->file().metadata) {
+    if (entry.name == name) return entry.data.span();
+  }
+  return std::nullopt;
+}
+
+std::span<const std::byte> Model::bytes() const { return compiled_->bytes().span(); }
+
+}  // namespace twite
