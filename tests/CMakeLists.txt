@@ -1,4 +1,10 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # Debian's binaries are for the build machine, but it ships the source too.
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+  target_compile_options(gtest PRIVATE -O0 -w)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 twite_sources(sources unit)
 add_executable(twite_tests ${sources})
@@ -8,3 +14,10 @@ target_compile_options(twite_tests PRIVATE -O0)
 target_compile_definitions(twite_tests PRIVATE TWITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(twite_tests PRIVATE twite twite_flatbuffers GTest::gtest_main)
 add_test(NAME unit COMMAND twite_tests)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_test(NAME unit_without_dot_product COMMAND twite_tests)
+  set_tests_properties(unit_without_dot_product PROPERTIES ENVIRONMENT "TWITE_ISA=neon")
+endif()
+
+add_executable(twite_raw_runner runner/raw_runner.cc)
+target_link_libraries(twite_raw_runner PRIVATE twite)

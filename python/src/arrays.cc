@@ -109,10 +109,11 @@ void RequireMatch(nb::handle value, const TensorInfo& tensor) {
       std::equal(shape.begin(), shape.end(), tensor.shape.begin(), tensor.shape.end())) {
     return;
   }
+  const nb::handle dtype = reinterpret_cast<PyObject*>(PyArray_DESCR(array));
   Raise(
       PyExc_ValueError,
       Format("tensor {} ({}) is {}, but the value is {}{}; {}", tensor.index, Repr(tensor.name),
-             tensor, nb::str(value.attr("dtype")).c_str(), Shape(shape.begin(), shape.end()),
+             tensor, nb::str(dtype).c_str(), Shape(shape.begin(), shape.end()),
              same_type ? "reshape it, or call resize_tensor_input()" : "convert it with astype()"));
 }
 

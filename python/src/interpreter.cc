@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "arrays.h"
@@ -60,6 +61,15 @@ void RequireFreeDimensions(const TensorInfo& tensor, const Shape& shape) {
         Format("a strict resize changes only the free dimensions of tensor {} ({}), which is "
                "{}; got {}",
                tensor.index, Repr(tensor.name), signature, shape));
+}
+
+// An empty or repeated key would choose another subgraph.
+const std::string& SignatureKey(const Model& model, int subgraph) {
+  std::set<std::string_view> taken = {""};
+  for (const Signature& signature : model.signatures()) {
+    if (taken.insert(signature.key).second && signature.subgraph == subgraph) return signature.key;
+  }
+  Raise(PyExc_ValueError, Format("subgraph {} has no signature with a key of its own", subgraph));
 }
 
 }  // namespace
@@ -154,15 +164,7 @@ Interpreter::Subgraph& Interpreter::EntryPoint(int subgraph) {
   Subgraph& entry = Find(subgraph);
   if (entry.instance) return entry;
   InstanceOptions options{.num_threads = num_threads_};
-  if (subgraph != 0) {
-    const std::vector<Signature>& all = model_.signatures();
-    const auto signature = std::find_if(all.begin(), all.end(),
-                                        [&](const Signature& s) { return s.subgraph == subgraph; });
-    if (signature == all.end()) {
-      Raise(PyExc_ValueError, Format("no signature starts at subgraph {}", subgraph));
-    }
-    options.signature = signature->key;
-  }
+  if (subgraph != 0) options.signature = SignatureKey(model_, subgraph);
   entry.instance = Unwrap(PyExc_ValueError, Instance::Create(model_, options));
   return entry;
 }

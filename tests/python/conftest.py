@@ -1,9 +1,12 @@
 import subprocess
 import sys
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
+from support import Twite
+from support.emulators import EMULATORS, Emulated
 from support.paths import BUILD_DIR, require_shared
 
 sys.path.insert(0, str(BUILD_DIR / "python"))
@@ -50,6 +53,11 @@ def _cpu_has(name):
 def pytest_generate_tests(metafunc):
     if "isa" in metafunc.fixturenames:
         metafunc.parametrize("isa", list(filter(_cpu_has, INSTRUCTION_SETS)), indirect=True)
+    if "target" in metafunc.fixturenames:
+        emulated = [pytest.param(name, marks=pytest.mark.slow) for name in EMULATORS]
+        metafunc.parametrize(
+            "target", [*filter(_cpu_has, INSTRUCTION_SETS), *emulated], indirect=True
+        )
 
 
 @pytest.fixture
@@ -57,3 +65,12 @@ def isa(request, monkeypatch):
     """Repeats the test with TWITE_ISA set to each instruction set that this CPU has."""
     monkeypatch.setenv("TWITE_ISA", request.param)
     return request.param
+
+
+@pytest.fixture
+def target(request, monkeypatch):
+    """Like `isa`, with emulated CPUs as slow tests. `target(num_threads)` gives the engine."""
+    if request.param in EMULATORS:
+        return partial(Emulated, request.param)
+    monkeypatch.setenv("TWITE_ISA", request.param)
+    return Twite

@@ -18,7 +18,7 @@
 An input that is given no data gets seeded random data. `assert_agrees(g, TFLM, calls=3)` makes
 three calls on one interpreter, and `calls=[[x1], [x2]]` gives each call's inputs, in any shapes.
 `TWITE.run(g, inputs)` returns the outputs, and `assert_refused(g, "regex")` expects an error.
-The fixtures `rng`, `shared`, `twite_command` and `isa` are in conftest.py.
+The fixtures `rng`, `shared`, `twite_command`, `isa` and `target` are in conftest.py.
 """
 
 from support.agreement import assert_agrees, assert_outputs_agree, assert_refused

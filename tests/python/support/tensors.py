@@ -7,6 +7,9 @@ import numpy as np
 from support.model_file import schema
 
 PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
+TYPE_NAMES = {
+    code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()
+}
 
 
 class Quant(NamedTuple):
