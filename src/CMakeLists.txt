@@ -15,5 +15,6 @@ set_source_files_properties(runtime/system.cc
 add_subdirectory(tflite)
 add_subdirectory(kernels)
 if(TWITE_BUILD_CLI)
+  add_subdirectory(io)
   add_subdirectory(cli)
 endif()

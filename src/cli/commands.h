@@ -1,0 +1,12 @@
+// The subcommands. Each lives in the file of its name under cli/commands/.
+#pragma once
+
+#include "cli/command_line.h"
+
+namespace twite::cli {
+
+void AddRunCommand(CommandLine& line);
+void AddBenchCommand(CommandLine& line);
+void AddInspectCommand(CommandLine& line);
+
+}  // namespace twite::cli

@@ -1,0 +1,9 @@
+#include "cli/commands.h"
+
+int main(int argc, char** argv) {
+  twite::cli::CommandLine line;
+  AddRunCommand(line);
+  AddBenchCommand(line);
+  AddInspectCommand(line);
+  return static_cast<int>(line.Run(argc, argv));
+}

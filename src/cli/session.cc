@@ -1,0 +1,105 @@
+#include "cli/session.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "cli/console.h"
+#include "cli/failure.h"
+#include "cli/numbers.h"
+
+namespace twite::cli {
+
+void AddSessionFlags(Flags& flags, SessionOptions& options) {
+  flags.Group("Model");
+  flags.Text("--signature KEY", options.instance.signature,
+             "The signature to use, in place of the main subgraph");
+  flags.Repeated("--input-shape [NAME=]SHAPE", options.input_shapes,
+                 "Resize an input, as in 4,224,224,3; repeat it for other inputs");
+}
+
+void AddThreadsFlag(Flags& flags, SessionOptions& options) {
+  flags.Number("--threads N", options.instance.num_threads, {1, kMaxThreads},
+               "The most threads to use; results do not depend on it");
+}
+
+int SubgraphOf(const Model& model, const std::string& key) {
+  if (key.empty()) return 0;
+  std::vector<std::string> keys;
+  for (const Signature& signature : model.signatures()) {
+    if (signature.key == key) return signature.subgraph;
+    keys.push_back(signature.key);
+  }
+  BadArgument("there is no signature '{}'; the model has {}", key,
+              keys.empty() ? "none" : Join(keys));
+}
+
+io::Metadata ReadMetadataOrWarn(const Model& model, int subgraph) {
+  const Result<io::Metadata> metadata = Catch([&] { return io::ReadMetadata(model, subgraph); });
+  if (metadata.ok()) return *metadata;
+  Tell("warning", Format("{}, so it is ignored", metadata.status().message()));
+  return {};
+}
+
+Session::Session(const Model& model, const SessionOptions& options)
+    : Session(model, ReadMetadataOrWarn(model, SubgraphOf(model, options.instance.signature)),
+              options) {}
+
+Session::Session(const Model& model, io::Metadata stored, const SessionOptions& options)
+    : model(model),
+      instance(ValueOrThrow(Instance::Create(model, options.instance))),
+      graph(ValueOrThrow(model.subgraph(SubgraphOf(model, options.instance.signature)))),
+      metadata(std::move(stored)) {
+  metadata.inputs.resize(instance.input_count());
+  metadata.outputs.resize(instance.output_count());
+
+  const std::vector<std::string> shapes = AssignToInputs(instance, options.input_shapes, "shape");
+  for (int i = 0; i < instance.input_count(); ++i) {
+    TensorInfo& input = inputs.emplace_back(*instance.input(i).info);
+    if (shapes[i].empty()) continue;
+    input.shape = input.shape_signature = ParseSizes(shapes[i], "--input-shape");
+    ThrowIfFailed(instance.Resize(i, input.shape));
+  }
+}
+
+void Session::SetInput(int position, const io::Array& array) {
+  ThrowIfFailed(instance.Resize(position, array.type.shape));
+  ThrowIfFailed(instance.SetInput(position, array.bytes));
+}
+
+io::Array Session::Output(int position) {
+  const TensorView output = instance.output(position);
+  return {*output.info, {output.bytes.begin(), output.bytes.end()}};
+}
+
+std::vector<std::string> AssignToInputs(const Instance& instance,
+                                        const std::vector<std::string>& arguments,
+                                        std::string_view what) {
+  std::vector<std::string> values(instance.input_count());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    if (argument.empty() || argument.ends_with('=')) BadArgument("a {} is empty", what);
+    if (equals == std::string::npos || access(argument.c_str(), F_OK) == 0) {
+      unnamed.push_back(argument);
+      continue;
+    }
+    const std::string name = argument.substr(0, equals);
+    std::string& value = values[ValueOrThrow(instance.FindInput(name))];
+    if (!value.empty()) BadArgument("input '{}' is given more than one {}", name, what);
+    value = argument.substr(equals + 1);
+  }
+  auto slot = values.begin();
+  for (std::string& argument : unnamed) {
+    slot = std::find(slot, values.end(), "");
+    if (slot == values.end()) {
+      BadArgument("got {}, but the model has {}", Counted(arguments.size(), what),
+                  Counted(values.size(), "input"));
+    }
+    *slot = std::move(argument);
+  }
+  return values;
+}
+
+}  // namespace twite::cli

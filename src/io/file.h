@@ -1,0 +1,33 @@
+// Writing files so that nobody ever sees half of one, and naming them after untrusted text.
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace twite::io {
+
+inline std::string_view AsText(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Replaces `path` in one step, making its folder if need be. A failure (kIoError) or Ctrl-C leaves
+// whatever was there before, and no temporary file. Call it from one thread at a time.
+void WriteFile(const std::string& path, std::string_view contents);
+
+// ".png" for "Photo.PNG".
+std::string LowerCaseExtension(const std::string& path);
+
+// Turns any text into a name that stays inside its folder and is valid on the usual file systems.
+// No two names from one FileNamer are equal, even where case is ignored.
+class FileNamer {
+ public:
+  std::string Name(std::string_view text);
+
+ private:
+  std::set<std::string> taken_;
+};
+
+}  // namespace twite::io

@@ -1,0 +1,86 @@
+#include "io/labels.h"
+
+#include <algorithm>
+#include <charconv>
+#include <vector>
+
+#include "base/error.h"
+#include "io/text.h"
+
+namespace twite::io {
+namespace {
+
+// A spreadsheet quotes a name that has a comma in it.
+std::string Unquoted(std::string_view text) {
+  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return std::string(text);
+  std::string name;
+  for (size_t i = 1; i + 1 < text.size(); i += text.substr(i, 2) == "\"\"" ? 2 : 1) name += text[i];
+  return name;
+}
+
+// Nothing unless each line that is not blank has an index of its own, a separator and a name.
+std::optional<Labels> ReadNumbered(const std::vector<std::string>& lines) {
+  Labels labels;
+  for (const std::string& line : lines) {
+    if (line.empty()) continue;
+    uint32_t index = 0;
+    const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), index);
+    if (error != std::errc()) return std::nullopt;
+    std::string_view rest = std::string_view(line).substr(end - line.data());
+    if (rest.starts_with(". ") || rest.find_first_of(" \t:,;)") == 0) {
+      rest = Trim(Trim(rest).substr(Trim(rest).find_first_of(".:,;)") == 0 ? 1 : 0));
+    } else {
+      return std::nullopt;
+    }
+    if (rest.empty() || !labels.emplace(index, Unquoted(rest)).second) return std::nullopt;
+  }
+  return labels;
+}
+
+[[noreturn]] void FailOnLength(int64_t names, int64_t classes) {
+  const char* hint = "";
+  if (names + 1 == classes) hint = "; if class 0 is \"background\", add that as the first line";
+  if (names == classes + 1) hint = "; if the first line is a title or \"background\", remove it";
+  Fail(StatusCode::kInvalidArgument, "it names {} classes, but the model has {}{}", names, classes,
+       hint);
+}
+
+}  // namespace
+
+Labels ParseLabels(std::string_view file, std::optional<int64_t> classes) {
+  std::vector<std::string> lines = ReadLines(file);
+  for (std::string& line : lines) line = std::string(Trim(line));
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  if (lines.empty()) Fail(StatusCode::kInvalidArgument, "it has no names; write one on each line");
+
+  // A blank line stands for a class with no name, unless the names alone cover every class.
+  const auto blank = [](const std::string& line) { return line.empty(); };
+  if (std::ssize(lines) - std::ranges::count_if(lines, blank) == classes) {
+    std::erase_if(lines, blank);
+  }
+  // Published lists may end in a remark, set off by a blank line.
+  if (std::ranges::find_if(lines, blank) - lines.begin() == classes) lines.resize(*classes);
+
+  if (std::optional<Labels> numbered = ReadNumbered(lines)) {
+    const int64_t first = numbered->begin()->first;
+    const int64_t last = numbered->rbegin()->first;
+    if (classes ? last < *classes && (first == 0 || last + 1 == *classes) : first == 0) {
+      return *numbered;
+    }
+    // With a line for each class the order decides, and "5 euro" keeps its number.
+    if (std::ssize(lines) != classes) {
+      if (classes && first == 0) FailOnLength(last + 1, *classes);
+      Fail(StatusCode::kInvalidArgument,
+           "its numbers run from {} to {}, so they may or may not be class indices; number the "
+           "classes from 0, or remove the numbers",
+           first, last);
+    }
+  }
+
+  if (classes && std::ssize(lines) != *classes) FailOnLength(std::ssize(lines), *classes);
+  Labels labels;
+  for (const std::string& line : lines) labels.emplace(labels.size(), Unquoted(line));
+  return labels;
+}
+
+}  // namespace twite::io

@@ -1,0 +1,69 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+from support import Graph
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a Graph, bytes, an array or a Pillow image to a new file, and gives its path."""
+    numbers = itertools.count()
+
+    def write(contents, name=None, **image_options):
+        kinds = {Graph: ".tflite", bytes: ".bin", np.ndarray: ".npy"}
+        path = tmp_path / (name or f"{next(numbers)}{kinds.get(type(contents), '.png')}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            if isinstance(contents, np.ndarray):
+                np.save(file, contents)
+            elif isinstance(contents, Graph | bytes):
+                file.write(contents.build() if isinstance(contents, Graph) else contents)
+            else:
+                contents.save(file, **image_options)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def echo(save):
+    """Saves a model whose output is its input."""
+
+    def build(dtype, shape, quant=None, free=None, name="y"):
+        g = Graph()
+        return save(g.output(g.input(dtype, shape, quant, name=name, shape_signature=free)))
+
+    return build
+
+
+@pytest.fixture
+def fed(twite_command, tmp_path):
+    """What an `echo` model is fed when it is run with these arguments."""
+
+    def run(*arguments):
+        twite_command("run", *arguments, "--save", tmp_path / "fed")
+        return np.load(tmp_path / "fed" / "y.npy")
+
+    return run
+
+
+@pytest.fixture
+def refused(twite_command):
+    """The message of a command that must fail."""
+
+    def run(*arguments, exit_code=2):
+        return twite_command(*arguments, exit_code=exit_code).stderr
+
+    return run
+
+
+@pytest.fixture
+def report(twite_command):
+    """A command's JSON."""
+
+    def run(*arguments, **options):
+        return json.loads(twite_command(*arguments, "--json", **options).stdout)
+
+    return run
