@@ -26,8 +26,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
           # GCC 12 reports the undefined operands inside its own AVX-512 intrinsics.
           $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  twite_simd_target(Neon SOURCES ${all})
-  twite_simd_target(NeonDot SOURCES ${dot} FLAGS -march=armv8.2-a+dotprod)
+  # Highway's functions inline only into code that may use the crypto extension. None is emitted.
+  twite_simd_target(Neon SOURCES ${all} FLAGS -march=armv8-a+crypto)
+  twite_simd_target(NeonDot SOURCES ${dot} FLAGS -march=armv8.2-a+crypto+dotprod)
 else()
   message(FATAL_ERROR "Twite's host engine runs on x86-64 and AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
