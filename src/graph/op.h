@@ -7,6 +7,7 @@
 #include <typeinfo>
 #include <utility>
 
+#include "graph/fields.h"
 #include "kernels/portable/fault.h"
 
 namespace twite {
@@ -40,6 +41,8 @@ class Op {
   // Whether its only effect is to write operands, as a function of the others. Only such nodes are
   // folded or dropped.
   virtual bool pure() const { return true; }
+  // If this is a freestanding kernel, which firmware can call, sends its fields and gives its type.
+  virtual const std::type_info* Reflect(FieldSink& /*sink*/) const { return nullptr; }
 };
 
 // The operands of a kernel's Run method.
@@ -93,6 +96,11 @@ class PortableOp final : public Op {
   int64_t multiply_accumulates() const override {
     if constexpr (requires { kernel_.MultiplyAccumulates(); }) return kernel_.MultiplyAccumulates();
     return 0;
+  }
+
+  const std::type_info* Reflect(FieldSink& sink) const override {
+    SendFields(kernel_, sink);
+    return &typeid(Kernel);
   }
 
  private:
