@@ -16,6 +16,29 @@ namespace twite {
 
 class CompiledModel;
 
+namespace kit {
+struct Kernel;  // See twite/kernel.h.
+}
+
+struct KernelRegistration {
+  const kit::Kernel* kernel = nullptr;  // Must outlive the model and its instances.
+  void* external_context = nullptr;     // Handed to the kernel as it is.
+};
+
+// Kernels for custom operators, or in place of built-in ones. Of two with one name the later wins,
+// and libraries come first.
+struct ModelOptions {
+  std::vector<std::string> kernel_libraries;  // Paths of shared libraries with TWITE_KERNELS.
+  std::vector<KernelRegistration> kernels;
+};
+
+// One reason that a model cannot run.
+struct Obstacle {
+  std::string problem;
+  std::string remedy;
+  std::vector<std::string> nodes;  // Each node that has the problem: `node 3 (Sinh "y")`.
+};
+
 // A named entry point. Its inputs and outputs are sorted by name.
 struct Signature {
   struct Port {
@@ -48,12 +71,13 @@ struct SubgraphInfo {
 class Model {
  public:
   // Maps the file, which must not change while the model or its instances live.
-  static Result<Model> Load(const std::string& path);
+  static Result<Model> Load(const std::string& path, const ModelOptions& options = {});
 
   // Does not copy `bytes`. They must stay alive and unchanged while the model or its instances
   // live; `owner`, if given, is held for that long.
   static Result<Model> FromBytes(std::span<const std::byte> bytes,
-                                 std::shared_ptr<const void> owner = nullptr);
+                                 std::shared_ptr<const void> owner = nullptr,
+                                 const ModelOptions& options = {});
 
   // In file order. Many models have none.
   const std::vector<Signature>& signatures() const;
@@ -61,6 +85,14 @@ class Model {
   int subgraph_count() const;
   // Subgraph 0 is the main one.
   Result<SubgraphInfo> subgraph(int index) const;
+
+  // Every operator that a signature reaches and that has no kernel for its type. An empty key means
+  // the main subgraph. Faults in shapes and options show only in Instance::Prepare.
+  Result<std::vector<Obstacle>> Obstacles(const std::string& signature = {}) const;
+
+  // A constant of any subgraph, with sparse and sub-byte ones expanded. The memory lasts as long as
+  // the model, and must not be written.
+  Result<TensorView> Constant(int subgraph, int tensor) const;
 
   const std::string& description() const;
 

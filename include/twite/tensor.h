@@ -8,34 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "twite/data_type.h"
+
 namespace twite {
 
-// Numbered as in the .tflite file.
-enum class DataType : uint8_t {
-  kFloat32,
-  kFloat16,
-  kInt32,
-  kUInt8,
-  kInt64,
-  kString,
-  kBool,
-  kInt16,
-  kComplex64,
-  kInt8,
-  kFloat64,
-  kComplex128,
-  kUInt64,
-  kResource,
-  kVariant,
-  kUInt32,
-  kUInt16,
-  kInt4,
-  kBFloat16,
-  kInt2,
-  kUInt4,
-  kFloat8E4M3FN,
-  kFloat8E5M2,
-};
 inline constexpr int kDataTypeCount = static_cast<int>(DataType::kFloat8E5M2) + 1;
 
 // NumPy's name for the type, where it has one: "float32", "uint8".

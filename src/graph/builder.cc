@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
 #include "base/limits.h"
 #include "graph/movement.h"
 
@@ -22,10 +23,23 @@ Value Builder::Input(TensorType type) {
 }
 
 Value Builder::State(std::string name, TensorType type, SharedBytes initial) {
-  return graph_.AddBuffer(std::move(type), {.storage = Storage::kState,
-                                            .overwritten = true,
-                                            .data = std::move(initial),
-                                            .name = std::move(name)});
+  for (const BufferId id : states_) {
+    const Buffer& known = graph_.buffers[id];
+    if (known.name != name) continue;
+    CheckShape(type.shape);
+    if (known.bytes != type.bytes()) {
+      Unsupported("state of {} bytes is used again as {}; it must keep its size", known.bytes,
+                  type);
+    }
+    return {std::move(type), id};
+  }
+  const Value state = graph_.AddBuffer(type, {.storage = Storage::kState,
+                                              .overwritten = true,
+                                              .data = std::move(initial),
+                                              .name = std::move(name),
+                                              .type = std::make_shared<TensorType>(type)});
+  states_.push_back(state.buffer);
+  return state;
 }
 
 Value Builder::Vector(DataType element, std::span<const std::byte> bytes) {
@@ -132,7 +146,7 @@ bool Builder::Evaluate(const std::vector<size_t>& writers) {
   return true;
 }
 
-void Builder::Output(const Value& value) {
+Value Builder::Export(const Value& value) {
   Value output = value;
   if (Fold(value) || graph_.buffer(value).storage != Storage::kTemporary ||
       !graph_.IsWhole(value)) {
@@ -140,7 +154,25 @@ void Builder::Output(const Value& value) {
     CopyInto(*this, value, output);
   }
   graph_.buffers[output.buffer].storage = Storage::kOutput;
-  graph_.outputs.push_back(output);
+  return output;
+}
+
+void Builder::Output(const Value& value, const Value& extent) {
+  graph_.outputs.push_back(Export(value));
+  graph_.extents.push_back(extent.present() ? Export(extent) : Value());
+}
+
+void Builder::Rewind(Mark mark) {
+  for (; graph_.nodes.size() > mark.nodes; graph_.nodes.pop_back()) {
+    for (const Operand& operand : graph_.nodes.back().operands) {
+      if (!operand.present() || !operand.written) continue;
+      std::vector<size_t>& writers = notes(operand.buffer).writers;
+      if (!writers.empty() && writers.back() >= mark.nodes) writers.pop_back();
+    }
+  }
+  graph_.buffers.resize(mark.buffers);
+  notes_.resize(mark.buffers);
+  std::erase_if(states_, [&](size_t id) { return id >= mark.buffers; });
 }
 
 Graph Builder::Finish() && {

@@ -34,6 +34,7 @@ class Builder {
   // Memory for one kernel's own use, aligned for any type. It holds garbage when the kernel starts.
   Value Scratch(size_t bytes) { return graph_.AddScratch(bytes); }
   // Memory that persists between runs. It starts as `initial`, or as zero bytes if that is empty.
+  // Asking again for a name gives the same memory, and fails unless the size is the same.
   Value State(std::string name, TensorType type, SharedBytes initial = {});
 
   // `data` must be aligned to the element.
@@ -68,7 +69,16 @@ class Builder {
   }
 
   // Makes `value` the next output, with a copy unless its own buffer can serve.
-  void Output(const Value& value);
+  // See Graph::extents for `extent`.
+  void Output(const Value& value, const Value& extent = {});
+
+  // Rewind discards the nodes and buffers that were added since a mark.
+  struct Mark {
+    size_t nodes = 0;
+    size_t buffers = 0;
+  };
+  Mark mark() const { return {graph_.nodes.size(), graph_.buffers.size()}; }
+  void Rewind(Mark mark);
 
   // Nodes added from here on are attributed to this operator.
   void set_origin(Origin origin) { origin_ = origin; }
@@ -86,6 +96,7 @@ class Builder {
   Value Vector(DataType element, std::span<const std::byte> bytes);
   // Takes ownership of `op`. A raw pointer keeps each Call to a few instructions.
   void AddCall(const Op* op, uint64_t written, std::initializer_list<const Value*> values);
+  Value Export(const Value& value);
   Notes& notes(BufferId buffer);
   bool CanFold(BufferId buffer);
   bool Evaluate(const std::vector<size_t>& writers);
@@ -93,6 +104,7 @@ class Builder {
   Graph graph_;
   Origin origin_;
   std::vector<Notes> notes_;
+  std::vector<BufferId> states_;
 };
 
 }  // namespace twite::graph

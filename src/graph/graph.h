@@ -29,10 +29,11 @@ enum class Storage : uint8_t {
 struct Buffer {
   Storage storage = Storage::kTemporary;
   size_t bytes = 0;
-  // Its contents change after they were read, as state's do; no pass may move a read of it.
+  // Its contents change after they were read, as state's do; no pass may move an access to it.
   bool overwritten = false;
-  SharedBytes data;  // A constant's contents, or state's first ones.
-  std::string name;  // State only. Plans of one instance share state by name.
+  SharedBytes data;                        // A constant's contents, or state's first ones.
+  std::string name;                        // State only. Plans of one instance share state by name.
+  std::shared_ptr<const TensorType> type;  // State only.
 };
 
 using BufferId = int32_t;
@@ -85,6 +86,9 @@ struct Graph {
   std::vector<Node> nodes;     // In execution order.
   std::vector<Value> inputs;   // Each is the whole of a kInput buffer.
   std::vector<Value> outputs;  // Each is the whole of a kOutput buffer.
+  // One for each output, and absent unless its first axis is only a bound. Then it is an int32
+  // scalar in a kOutput buffer of its own, which a run sets to the extent in use.
+  std::vector<Value> extents;
 
   Value AddBuffer(TensorType type, Buffer buffer);
   Value AddTemporary(TensorType type);

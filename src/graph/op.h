@@ -16,9 +16,12 @@ class ThreadPool;
 
 namespace twite::graph {
 
+class Routines;  // See graph/control.h.
+
 // What an instance lends to each step of a run.
 struct RunContext {
   ThreadPool* pool = nullptr;  // Null when the run has one thread.
+  const Routines* routines = nullptr;
 };
 
 // Immutable, and so shared by every instance. All that it reads or writes is an operand.

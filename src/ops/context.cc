@@ -110,6 +110,17 @@ void Context::SetOutput(int position, Value value) const {
   values_[declared.index] = Conform(builder_, std::move(value), declared);
 }
 
+void Context::SetBoundedOutput(int position, Value value, const Value& extent) const {
+  SetOutput(position, std::move(value));
+  lowering_.Bound(values_[op_.outputs[position]], extent);
+}
+
+Value Context::State(std::string_view role, TensorType type, SharedBytes initial) const {
+  const auto node = &op_ - subgraph_.operators.data();
+  return builder_.State(Format("{}@{}:{}/{}", op_.name(), subgraph_index_, node, role),
+                        std::move(type), std::move(initial));
+}
+
 int NormalizeAxis(int32_t axis, int rank) {
   Require(axis >= -rank && axis < rank, "axis {} is out of range for {} dimensions", axis, rank);
   return axis < 0 ? axis + rank : axis;

@@ -63,6 +63,7 @@ class Context {
   const tflite::Tensor& file_output(int position) const;
 
   // The contents of a value that a definition needs while lowering, such as a shape or an axis.
+  // If it depends on the input data, the plan is specialised to it.
   std::span<const std::byte> Known(const Value& value) const;
   // The same for an input of any integer type, in row-major order; Invalid if one passes 32 bits.
   std::vector<int32_t> KnownIntegers(int position) const;
@@ -73,6 +74,12 @@ class Context {
   Value NewOutput(int position, Shape shape) const;
   // Makes an existing value the output. It takes on the declared quantisation, codes unchanged.
   void SetOutput(int position, Value value) const;
+  // The same where the first axis of `value` is only a bound, and a run sets the int32 scalar
+  // `extent` to the part that is in use. The kernel must still write all of `value`.
+  void SetBoundedOutput(int position, Value value, const Value& extent) const;
+
+  // The operator's own state, as Builder::State, named after this node and `role`.
+  Value State(std::string_view role, TensorType type, SharedBytes initial = {}) const;
 
   template <typename Kernel, typename... Values>
   void Call(const Kernel& kernel, const Values&... operands) const {

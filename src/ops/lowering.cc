@@ -76,6 +76,12 @@ Value Lowering::Specialize(const Value& value) {
   return value;
 }
 
+void Lowering::Bound(Value& slot, const Value& extent) {
+  Shape shape = slot.shape;
+  shape[0] = builder_.Contents<int32_t>(Specialize(extent))[0];
+  slot = slot.View(shape);
+}
+
 void Lowering::LowerOperator(int subgraph, int node, std::vector<Value>& values) {
   const tflite::Operator& op = model_.subgraphs[subgraph].operators[node];
   builder_.set_origin({subgraph, node});

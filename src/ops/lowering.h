@@ -48,6 +48,9 @@ class Lowering {
   // A constant that equals `value`.
   graph::Value Specialize(const graph::Value& value);
 
+  // Notes that the first axis of a tensor's value is only a bound: see Context::SetBoundedOutput.
+  void Bound(graph::Value& slot, const graph::Value& extent);
+
  private:
   void LowerOperator(int subgraph, int node, std::vector<graph::Value>& values);
   graph::Value Materialize(int subgraph, const tflite::Tensor& tensor);

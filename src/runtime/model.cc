@@ -5,7 +5,7 @@
 
 namespace twite {
 
-Result<Model> Model::Load(const std::string& path) {
+Result<Model> Model::Load(const std::string& path, const ModelOptions& /*options*/) {
   return Catch([&] {
     SharedBytes bytes = MapFile(path);
     const size_t slash = path.rfind('/');
@@ -19,8 +19,8 @@ Result<Model> Model::Load(const std::string& path) {
   });
 }
 
-Result<Model> Model::FromBytes(std::span<const std::byte> bytes,
-                               std::shared_ptr<const void> owner) {
+Result<Model> Model::FromBytes(std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
+                               const ModelOptions& /*options*/) {
   return Catch([&] {
     return Model(std::make_shared<CompiledModel>(SharedBytes(bytes, std::move(owner)), ""));
   });

@@ -21,6 +21,11 @@ struct Fault {
     kIndexOutOfRange,  // `found` is not in [0, limit).
     kDivisionByZero,
     kValueOutOfDomain,  // The operator is not defined for `found`.
+    kKernelFailed,      // A kernel written with the kit gave the status `found`.
+    // The rest are the host's: see graph/control.h.
+    kJump,
+    kGuardMissed,
+    kCancelled,
   };
 
   Code code;
