@@ -44,10 +44,11 @@ uint32_t Unsigned(int32_t);
 uint64_t Unsigned(int64_t);
 
 // Sums have the width of the bias, and wrap as the hardware's do.
-template <typename InputType, typename BiasType, typename OutputType = InputType>
+template <typename InputType, typename BiasType, typename OutputType = InputType,
+          typename WeightType = int8_t>
 struct IntegerArithmetic {
   using Input = InputType;
-  using Weight = int8_t;
+  using Weight = WeightType;
   using Bias = BiasType;
   using Scale = Multiplier;  // One for each output channel.
   using Output = OutputType;
@@ -58,8 +59,8 @@ struct IntegerArithmetic {
   OutputRange output;
 
   Sum Product(Input value, Weight weight) const {
-    const int32_t product = (value - input_zero_point) * (weight - weight_zero_point);
-    return static_cast<Sum>(product);
+    return static_cast<Sum>(value - input_zero_point) *
+           static_cast<Sum>(weight - weight_zero_point);
   }
   Output Finish(Sum sum, const Scale* scales, int32_t channel) const {
     return static_cast<Output>(output.Apply(Rescale(static_cast<Bias>(sum), scales[channel])));

@@ -1,6 +1,7 @@
 // CONV_2D and DEPTHWISE_CONV_2D.
 #include "graph/movement.h"
 #include "ops/dense/dot_product.h"
+#include "ops/dense/weights.h"
 #include "ops/registry.h"
 #include "ops/window.h"
 
@@ -9,7 +10,8 @@ namespace {
 
 // `filter` is [output channel, row, column, input channel of the group].
 template <typename Options>
-void LowerImageConvolution(const Context& context, const Value& input, const Value& filter) {
+void LowerImageConvolution(const Context& context, const Value& input, const Value& filter,
+                           DataType absent_bias) {
   const auto options = context.options<Options>();
   const int32_t depth = filter.dim(3);
   Require(depth > 0 && input.dim(3) > 0 && input.dim(3) % depth == 0,
@@ -40,29 +42,32 @@ void LowerImageConvolution(const Context& context, const Value& input, const Val
                    .bias = context.OptionalInput(2),
                    .output = output,
                    .activation = options.fused_activation_function,
-                   .scales_multiply_in_float = context.file_input(0).element == kUInt8});
+                   .scales_multiply_in_float = context.file_input(0).element == kUInt8,
+                   .absent_bias = absent_bias});
 }
 
 void LowerConv(const Context& context) {
-  LowerImageConvolution<tflite::Conv2DOptions>(context, context.Input(0, "input", 4),
-                                               context.Input(1, "filter", 4));
+  const Value input = context.Input(0, "input", 4);
+  LowerImageConvolution<tflite::Conv2DOptions>(
+      context, input, Weights(context, 1, input, 4, 0),
+      context.options<tflite::Conv2DOptions>().quantized_bias_type);
 }
 
 // The depth multiplier in the options is often wrong or zero; the shapes decide.
 void LowerDepthwiseConv(const Context& context) {
-  const Value filter = context.Input(1, "filter", 4);
+  const Value input = context.Input(0, "input", 4);
+  const Value filter = Weights(context, 1, input, 4, 3);
   Require(filter.dim(0) == 1, "the filter is {}; its first dimension must be 1", filter.shape);
   LowerImageConvolution<tflite::DepthwiseConv2DOptions>(
-      context, context.Input(0, "input", 4),
-      graph::Transpose(context.builder(), filter, {3, 1, 2, 0}));
+      context, input, graph::Transpose(context.builder(), filter, {3, 1, 2, 0}), kInt64);
 }
 
 }  // namespace
 
 Definitions ConvolutionOperators() {
   static constexpr Definition kDefinitions[] = {
-      {Builtin::CONV_2D, LowerConv, {kFloat32, kInt8, kUInt8}},
-      {Builtin::DEPTHWISE_CONV_2D, LowerDepthwiseConv, {kFloat32, kInt8, kUInt8}},
+      {Builtin::CONV_2D, LowerConv, {kFloat32, kInt8, kUInt8, kInt16}},
+      {Builtin::DEPTHWISE_CONV_2D, LowerDepthwiseConv, {kFloat32, kInt8, kUInt8, kInt16}},
   };
   return kDefinitions;
 }

@@ -1,43 +1,74 @@
-// FULLY_CONNECTED, as a 1x1 convolution over a column of pixels.
+// FULLY_CONNECTED.
+#include "graph/movement.h"
 #include "ops/dense/dot_product.h"
+#include "ops/dense/hybrid.h"
+#include "ops/dense/weights.h"
 #include "ops/registry.h"
 
 namespace twite::ops {
 namespace {
 
+// Shuffled weights are int8 codes in a uint8 tensor, in tiles of 4 units by 16 inputs.
+Value Unshuffle(const Context& context) {
+  Value weights = context.RawInput(1);
+  const int32_t units = weights.dim(0);
+  const int32_t depth = weights.dim(1);
+  Require(
+      weights.element == kUInt8 && weights.zero_point() == 128 && units % 4 == 0 && depth % 16 == 0,
+      "shuffled weights must be uint8 tiles of 4 by 16 with zero point 128, but they are {}",
+      weights);
+  weights.element = kInt8;
+  weights.quantization.zero_points.assign(weights.quantization.scales.size(), 0);
+  const Value tiles = weights.View({units / 4, depth / 16, 4, 16});
+  return graph::Transpose(context.builder(), tiles, {0, 2, 1, 3}).View({units, depth});
+}
+
 void LowerFullyConnected(const Context& context) {
   const auto options = context.options<tflite::FullyConnectedOptions>();
   const Value input = context.Input(0);
-  const Value weights = context.Input(1, "weight matrix", 2);
-  if (static_cast<int>(options.weights_format) != 0) Unsupported("the weights are shuffled");
+  Value weights = Weights(context, 1, input, 2, 0);
+  // Their second output is the reference kernel's workspace, which nothing reads.
+  if (options.weights_format != tflite::WeightsFormat::kDefault) weights = Unshuffle(context);
   const int32_t units = weights.dim(0);
   const int32_t depth = weights.dim(1);
-  Require(depth > 0 && input.count() % depth == 0,
-          "the weights expect rows of {} values, but the input is {}", depth, input.shape);
-  const auto rows = static_cast<int32_t>(input.count() / depth);
 
-  Shape shape = {rows, units};
-  if (options.keep_num_dims) {
+  Shape shape = input.shape;
+  if (options.keep_num_dims || depth == 0) {
     Require(input.rank() > 0 && input.dim(-1) == depth,
             "the weights expect a last dimension of {}, but the input is {}", depth, input.shape);
-    shape = input.shape;
-    shape.back() = units;
+    shape.pop_back();
+  } else {
+    Require(input.count() % depth == 0, "the weights expect rows of {} values, but the input is {}",
+            depth, input.shape);
+    shape = {static_cast<int32_t>(input.count() / depth)};
   }
-  LowerDotProduct(context.builder(),
-                  {.shape = {1, {rows, rows, 1, 1, 1, 0}, {1, 1, 1, 1, 1, 0}, depth, units, 1},
-                   .input = input,
-                   .weights = weights,
-                   .bias = context.OptionalInput(2),
-                   .output = context.NewOutput(0, shape),
-                   .activation = options.fused_activation_function,
-                   .scales_multiply_in_float = weights.quantization.scales.size() == 1});
+  const auto rows = static_cast<int32_t>(ElementCount(shape));
+  if (!options.keep_num_dims) shape = {rows};
+  shape.push_back(units);
+
+  const DotProduct dot = {.shape = DenseShape(rows, depth, units),
+                          .input = input,
+                          .weights = weights,
+                          .bias = context.OptionalInput(2),
+                          .output = context.NewOutput(0, shape),
+                          .activation = options.fused_activation_function,
+                          .scales_multiply_in_float = weights.quantization.scales.size() == 1,
+                          .absent_bias = options.quantized_bias_type};
+  if (const auto& blockwise = context.file_input(1).blockwise) {
+    if (blockwise->zero_points >= 0) Unsupported("the weights' blocks have zero points");
+    const Value scales = context.Tensor(blockwise->scales);
+    Require(scales.element == kFloat32, "the weights' scales are {}", scales.element);
+    LowerBlockwiseDense(context.builder(), dot, scales, blockwise->block_size);
+  } else {
+    LowerDotProduct(context.builder(), dot);
+  }
 }
 
 }  // namespace
 
 Definitions FullyConnectedOperators() {
   static constexpr Definition kDefinitions[] = {
-      {Builtin::FULLY_CONNECTED, LowerFullyConnected, {kFloat32, kInt8, kUInt8}},
+      {Builtin::FULLY_CONNECTED, LowerFullyConnected, {kFloat32, kInt8, kUInt8, kInt16}},
   };
   return kDefinitions;
 }

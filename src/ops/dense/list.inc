@@ -1,3 +1,4 @@
 // Convolutions and matrix products.
 TWITE_OPERATORS(ConvolutionOperators)
 TWITE_OPERATORS(FullyConnectedOperators)
+TWITE_OPERATORS(BatchMatMulOperators)

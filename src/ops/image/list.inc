@@ -1,1 +1,2 @@
 // Pooling, resizing and normalisation.
+TWITE_OPERATORS(FftOperators)

@@ -1,0 +1,310 @@
+"""CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED and BATCH_MATMUL."""
+
+import numpy as np
+import pytest
+from support import (
+    LITERT_BUILTIN,
+    LITERT_REF,
+    TFLM,
+    TWITE,
+    Graph,
+    assert_agrees,
+    assert_outputs_agree,
+    assert_refused,
+    random_array,
+    random_quant,
+    schema,
+)
+from support.layers import (
+    ACTIVATIONS,
+    FLOAT,
+    HYBRID,
+    HYBRID_PER_CHANNEL,
+    INT4,
+    INT8,
+    INT8_PER_CHANNEL,
+    INT16,
+    INT16_NARROW,
+    UINT8,
+    Layer,
+    Types,
+)
+
+EXACT = [FLOAT, INT8, INT8_PER_CHANNEL, INT4, UINT8, INT16, INT16_NARROW]
+DOUBLE_ROUNDING = {"steps": 1, "because": "LiteRT rounds FULLY_CONNECTED in double precision"}
+
+
+def window(rng):
+    """Gives an image's extents, a kernel that fits them, and the options."""
+    kernel, stride, dilation = rng.integers(1, [[5], [4], [3]], (3, 2))
+    extents = (kernel - 1) * dilation + rng.integers(1, 8, 2)
+    options = {
+        "padding": str(rng.choice(["SAME", "VALID"])),
+        "stride_h": stride[0],
+        "stride_w": stride[1],
+        "dilation_h_factor": dilation[0],
+        "dilation_w_factor": dilation[1],
+        "fused_activation_function": str(rng.choice(ACTIVATIONS)),
+    }
+    return extents, kernel, options
+
+
+def conv(rng, types, depth=None, **details):
+    extents, kernel, options = window(rng)
+    groups, depth = rng.choice([1, 1, 1, 2, 3]), depth or rng.integers(1, 20)
+    shape = [rng.integers(1, 4), *extents, groups * depth]
+    layer = Layer(rng, types, shape, [groups * rng.integers(1, 20), *kernel, depth], **details)
+    return layer, "CONV_2D", options
+
+
+def pointwise(rng, types, depth):
+    shape = [*rng.integers(1, [3, 8, 8]), depth]
+    return Layer(rng, types, shape, [rng.integers(8, 70), 1, 1, depth]), "CONV_2D", {}
+
+
+def depthwise(rng, types, depth=None, **details):
+    extents, kernel, options = window(rng)
+    channels, multiplier = depth or rng.integers(1, 40), rng.choice([1, 1, 2, 3])
+    shape = [rng.integers(1, 4), *extents, channels]
+    layer = Layer(rng, types, shape, [1, *kernel, channels * multiplier], 3, **details)
+    return layer, "DEPTHWISE_CONV_2D", options | {"depth_multiplier": multiplier}
+
+
+def dense(rng, types, depth=None, **details):
+    depth = depth or rng.integers(1, 70)
+    shape = [*rng.integers(1, 5, rng.integers(1, 4)), depth]
+    options = {
+        "keep_num_dims": bool(rng.integers(2)),
+        "fused_activation_function": str(rng.choice(ACTIVATIONS)),
+    }
+    layer = Layer(rng, types, shape, [rng.integers(2, 70), depth], **details)
+    return layer, "FULLY_CONNECTED", options
+
+
+def finished(layer, op, options):
+    return layer.finish(op, layer.x, layer.weights, layer.bias, **options)
+
+
+@pytest.mark.parametrize("types", EXACT, ids=str)
+@pytest.mark.parametrize("make", [conv, depthwise, dense])
+def test_layers(make, types, rng, isa):
+    if make is depthwise and types is INT16_NARROW:
+        types = INT16._replace(per_channel=False)  # Neither oracle has a 32-bit bias here.
+    if make is dense and types is INT4:
+        types = INT4._replace(per_channel=False)  # All that TFLM has.
+    allowance = DOUBLE_ROUNDING if make is dense and types is UINT8 else {}
+    for _ in range(5):
+        assert_agrees(finished(*make(rng, types)), types.oracle, **allowance)
+
+
+@pytest.mark.parametrize("types", [FLOAT, INT8_PER_CHANNEL, INT16], ids=str)
+@pytest.mark.parametrize("make", [conv, depthwise, dense])
+def test_weights_and_bias_may_be_inputs(make, types, rng, isa):
+    for varying in (["weights"], ["bias"], ["weights", "bias"]):
+        assert_agrees(finished(*make(rng, types, varying=varying)), TFLM)
+
+
+@pytest.mark.parametrize("bias_type", ["float32", "int32", "int64"])
+@pytest.mark.parametrize("make", [conv, dense])
+def test_options_choose_the_sums_of_int16_without_bias(make, bias_type, rng):
+    layer, op, options = make(rng, INT16)
+    options["quantized_bias_type"] = bias_type
+    shape = TWITE.run(layer.finish(op, layer.x, layer.weights, **options))[0].shape
+    layer.graph.outputs[0].shape = layer.graph.outputs[0].table.shape = list(shape)
+    assert_agrees(layer.graph, TFLM)
+
+
+@pytest.mark.parametrize(
+    "types",
+    [INT8._replace(weights="int2"), UINT8._replace(output="int16")],
+    ids=str,
+)
+def test_dense_types_that_only_litert_has(types, rng):
+    for _ in range(4):
+        assert_agrees(finished(*dense(rng, types)), LITERT_REF, **DOUBLE_ROUNDING)
+
+
+def test_dense_from_int8_to_int16(rng):
+    layer = Layer(rng, INT8_PER_CHANNEL._replace(output="int16"), [3, 40], [20, 40])
+    x = (layer.x.data - np.float64(layer.x.quant.zero_point)) * layer.x.quant.scale
+    real = x @ layer.real_weights().T + layer.bias.data * np.float64(layer.bias.quant.scale)
+    codes = np.int16(np.clip(np.round(real / layer.quant.scale), -32768, 32767))
+    actual = TWITE.run(finished(layer, "FULLY_CONNECTED", {}))
+    assert_outputs_agree(actual, [codes], steps=1, because="no oracle has it; NumPy rounds once")
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_int16_weights(per_channel, rng):
+    for _ in range(4):
+        types = Types("int16", "int16", "int64", "int16", per_channel)
+        assert_agrees(finished(*dense(rng, types)), LITERT_REF)
+
+
+@pytest.mark.parametrize("block", [(1, 1), (1, 4)])
+def test_sparse_weights(block, rng):
+    assert_agrees(finished(*dense(rng, FLOAT, 32, sparse_block=block)), LITERT_BUILTIN)
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_shuffled_weights(rows, rng):
+    g = Graph()
+    x = g.input("uint8", [rows, 32], (1 / 128, 128))
+    weights = g.constant(random_array(rng, "uint8", [8, 32], 0, 127), (1 / 256, 128))
+    bias = g.constant(random_array(rng, "int32", [8]), (1 / 32768, 0))
+    outputs = [g.tensor("int16", [rows, 8], (1 / 4096, 0)), g.tensor("uint8", [rows, 32])]
+    g.op("FULLY_CONNECTED", x, weights, bias, outputs=outputs, weights_format=1)
+    assert_agrees(g.output(outputs[0]), LITERT_REF)
+
+
+def assert_as_close_as_litert(pairs):
+    """Each pair is a hybrid model and its float twin, whose inputs are the same."""
+    ours = theirs = signal = 0
+    for hybrid, twin in pairs:
+        exact = LITERT_REF.run(twin)
+        actual = TWITE.run(hybrid)
+        assert actual[0].shape == exact[0].shape
+        signal += np.sum(exact[0] ** 2)
+        ours += np.sum((actual[0] - exact[0]) ** 2)
+        theirs += np.sum((LITERT_BUILTIN.run(hybrid)[0] - exact[0]) ** 2)
+    # Where both quantise to the same grid, only float rounding tells them apart.
+    assert ours <= theirs * 1.001 < signal / 1000
+
+
+def with_twin(layer, op, options, real_weights=None):
+    twin = Graph()
+    weights = layer.real_weights() if real_weights is None else real_weights
+    twin.output(twin.op(op, twin.input(layer.x.data), weights, layer.bias.data, **options))
+    return finished(layer, op, options), twin
+
+
+@pytest.mark.parametrize("depth", [5, 32, 75])
+@pytest.mark.parametrize("make", [conv, pointwise, depthwise, dense])
+def test_hybrid_layers(make, depth, rng, isa):
+    assert_as_close_as_litert(with_twin(*make(rng, HYBRID_PER_CHANNEL, depth)) for _ in range(4))
+
+
+@pytest.mark.parametrize("asymmetric", [False, True])
+@pytest.mark.parametrize("weights", ["int8", "int4", "int2"])
+def test_hybrid_dense_with_one_scale(weights, asymmetric, rng):
+    layers = [dense(rng, HYBRID._replace(weights=weights), 64) for _ in range(6)]
+    flag = {"asymmetric_quantize_inputs": asymmetric}
+    assert_as_close_as_litert(with_twin(layer, op, options | flag) for layer, op, options in layers)
+
+
+def test_hybrid_weights_declared_as_uint8_hold_int8(rng):
+    layer, op, options = dense(rng, HYBRID, 64)
+    layer.weights.table.type = schema.TensorType.UINT8
+    assert_as_close_as_litert([with_twin(layer, op, options)])
+
+
+def test_hybrid_rows_are_independent_at_any_magnitude(rng, isa):
+    layer = Layer(rng, HYBRID, [6, 40], [9, 40])
+    g = layer.finish("FULLY_CONNECTED", layer.x, layer.weights, None)
+    x = layer.x.data * np.float32([[1], [0], [1e-25], [1e30], [1], [1]])
+    x[4, 7], x[5, 3] = np.inf, np.nan
+    for ours, exact in zip(TWITE.run(g, [x])[0], x[:4] @ layer.real_weights().T, strict=False):
+        assert_outputs_agree([ours], [exact], tolerance=0.02, because="the input has 256 levels")
+
+
+def matmul(rng, types, left_batch, right_batch, *, constant, extents=None):
+    rows, depth, columns = rng.integers(1, 40, 3) if extents is None else extents
+    adj_x, adj_y = map(bool, rng.integers(2, size=2))
+    left = [*left_batch, *([depth, rows] if adj_x else [rows, depth])]
+    right = [*right_batch, *([columns, depth] if adj_y else [depth, columns])]
+    g = Graph()
+
+    def quant(dtype, span):
+        return None if dtype in ("float32", "int32") else random_quant(rng, dtype, span=span)
+
+    x = g.input(types[0], left, quant(types[0], 4))
+    y = (g.constant if constant else g.input)(
+        random_array(rng, types[1], right), quant=quant(types[1], 4)
+    )
+    output = {"dtype": types[2], "quant": quant(types[2], 30 * np.sqrt(depth + 1))}
+    return g.output(g.op("BATCH_MATMUL", x, y, adj_x=adj_x, adj_y=adj_y, **output))
+
+
+BATCHES = [
+    ([], []),
+    ([3], []),
+    ([], [2]),
+    ([2, 3], [2, 3]),
+    ([2, 3], [2, 1]),
+    ([2, 1, 2], [3, 2]),
+    ([2, 3], [1, 1]),
+]
+
+
+@pytest.mark.parametrize("constant", [False, True])
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int16"])
+def test_batch_matmul(dtype, constant, rng, isa):
+    for left, right in BATCHES:
+        assert_agrees(matmul(rng, [dtype] * 3, left, right, constant=constant), TFLM)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_large_batch_matmul(dtype, rng, target):
+    for extents in ([70, 130, 100], [1, 300, 65], [33, 3, 129], [64, 64, 64]):
+        g = matmul(rng, [dtype] * 3, [3], [3], constant=False, extents=extents)
+        assert_agrees(g, TFLM, engine=target(2))
+
+
+@pytest.mark.parametrize("constant", [False, True])
+@pytest.mark.parametrize("types", [("int8", "int8", "int32"), ("int16", "int8", "int16")])
+def test_batch_matmul_types_that_only_litert_has(types, constant, rng):
+    for left, right in BATCHES:
+        g = matmul(rng, types, left, right, constant=constant)
+        g.tensors[1].table.quantization.zeroPoint = [0]
+        assert_agrees(g, LITERT_REF)
+
+
+@pytest.mark.parametrize("right_batch", [[], [2]])
+def test_hybrid_batch_matmul(right_batch, rng, isa):
+    layer = Layer(rng, HYBRID, [2, 9, 48], [*right_batch, 48, 20], len(right_batch) + 1)
+    twin = Graph()
+    twin.output(twin.op("BATCH_MATMUL", twin.input(layer.x.data), layer.real_weights()))
+    assert_as_close_as_litert([(layer.finish("BATCH_MATMUL", layer.x, layer.weights), twin)])
+
+
+@pytest.mark.parametrize("extents", [(0, 3, 4), (2, 0, 4), (2, 3, 0)])
+@pytest.mark.parametrize("op", ["FULLY_CONNECTED", "BATCH_MATMUL"])
+def test_empty_products(op, extents, isa):
+    rows, depth, columns = extents
+    g = Graph()
+    right = [columns, depth] if op == "FULLY_CONNECTED" else [depth, columns]
+    g.output(g.op(op, g.input("float32", [rows, depth]), np.ones(right, np.float32)))
+    assert_outputs_agree(TWITE.run(g), [np.zeros((rows, columns), np.float32)])
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "message"),
+    [
+        ("CONV_2D", [[1, 4, 4, 5], [2, 1, 1, 3]], "expects 3 input channels"),
+        ("CONV_2D", [[1, 4, 4, 6], [3, 1, 1, 3]], "cannot be shared"),
+        ("CONV_2D", [[1, 4, 4, 3], [2, 1, 1, 3], [3]], "there are 2 output channels"),
+        ("DEPTHWISE_CONV_2D", [[1, 4, 4, 3], [2, 1, 1, 3]], "first dimension must be 1"),
+        ("FULLY_CONNECTED", [[1, 5], [2, 3]], "rows of 3 values"),
+        ("BATCH_MATMUL", [[2, 3], [4, 2]], "inner dimensions differ"),
+        ("BATCH_MATMUL", [[2, 2, 3], [3, 3, 2]], "do not broadcast"),
+        ("BATCH_MATMUL", [[3], [3, 2]], "at least 2 dimensions"),
+    ],
+)
+def test_bad_shapes(op, shapes, message):
+    g = Graph()
+    assert_refused(g.output(g.op(op, *[g.input("float32", s) for s in shapes])), message)
+
+
+@pytest.mark.parametrize(
+    ("quant", "message"),
+    [
+        (([1, 1, 1], 0, 1), "output channels are axis 0"),
+        ((np.nan, 0), "finite"),
+        (None, "0 scales"),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_bad_weight_scales(dtype, quant, message):
+    g = Graph()
+    x = g.input(dtype, [1, 3], (1, 0) if dtype == "int8" else None)
+    weights = g.constant(np.ones((3, 3), np.int8), quant)
+    assert_refused(g.output(g.op("FULLY_CONNECTED", x, weights)), message)
