@@ -5,16 +5,37 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "kernels/portable/copy.h"
 
 namespace twite::graph {
 namespace {
 
 int32_t ElementSize(const Value& value) { return BitsPerElement(value.element) / 8; }
 
+Value RealZero(Builder& builder, const Value& like) {
+  std::array<std::byte, 16> element = {};
+  const int64_t code = like.zero_point();
+  if (like.element != DataType::kFloat32) std::memcpy(element.data(), &code, sizeof(code));
+  return builder.Constant({like.element, {}},
+                          SharedBytes::Copy(std::span(element).first(ElementSize(like))));
+}
+
+Value Like(Builder& builder, const Value& source, Shape shape) {
+  return builder.Temporary({source.element, std::move(shape), source.quantization});
+}
+
+}  // namespace
+
+Walk RowMajor(const Shape& shape) {
+  Walk walk = {std::vector<int64_t>(shape.size(), 1)};
+  for (size_t axis = shape.size(); axis > 1; --axis) {
+    walk.strides[axis - 2] = walk.strides[axis - 1] * shape[axis - 1];
+  }
+  return walk;
+}
+
 // Drops axes of extent 1, and merges neighbours that both walks cross without a jump.
-portable::Copy Simplify(const Shape& extents, const Walk& from, const Walk& to) {
-  portable::Copy copy = {.run = 1};
+portable::Copy PlanCopy(DataType element, const Shape& extents, const Walk& from, const Walk& to) {
+  portable::Copy copy = {.element_size = BitsPerElement(element) / 8, .run = 1};
   for (size_t axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] == 1) continue;
     portable::Copy::Loop loop = {extents[axis], static_cast<int32_t>(from.strides[axis]),
@@ -43,35 +64,12 @@ portable::Copy Simplify(const Shape& extents, const Walk& from, const Walk& to) 
   return copy;
 }
 
-Value RealZero(Builder& builder, const Value& like) {
-  std::array<std::byte, 16> element = {};
-  const int64_t code = like.zero_point();
-  if (like.element != DataType::kFloat32) std::memcpy(element.data(), &code, sizeof(code));
-  return builder.Constant({like.element, {}},
-                          SharedBytes::Copy(std::span(element).first(ElementSize(like))));
-}
-
-Value Like(Builder& builder, const Value& source, Shape shape) {
-  return builder.Temporary({source.element, std::move(shape), source.quantization});
-}
-
-}  // namespace
-
-Walk RowMajor(const Shape& shape) {
-  Walk walk = {std::vector<int64_t>(shape.size(), 1)};
-  for (size_t axis = shape.size(); axis > 1; --axis) {
-    walk.strides[axis - 2] = walk.strides[axis - 1] * shape[axis - 1];
-  }
-  return walk;
-}
-
 void CopyStrided(Builder& builder, const Shape& extents, const Value& source, const Walk& from,
                  const Value& destination, const Walk& to) {
   const auto count = static_cast<int32_t>(ElementCount(extents));
   if (count == 0) return;
-  portable::Copy copy = Simplify(extents, from, to);
-  copy.element_size = ElementSize(source);
-  builder.Call(copy, source.View({count}, from.start), destination.View({count}, to.start));
+  builder.Call(PlanCopy(source.element, extents, from, to), source.View({count}, from.start),
+               destination.View({count}, to.start));
 }
 
 void CopyInto(Builder& builder, const Value& source, const Value& destination) {
@@ -84,7 +82,8 @@ Value Rearrange(Builder& builder, const Value& source, const Shape& extents, con
   CheckShape(shape);
   if (ElementCount(shape) == 0) return Like(builder, source, shape);
   const Walk in_order = RowMajor(extents);
-  if (Simplify(extents, walk, in_order).rank == 0) return source.View(shape, walk.start);
+  if (PlanCopy(source.element, extents, walk, in_order).rank == 0)
+    return source.View(shape, walk.start);
   Value result = Like(builder, source, shape);
   CopyStrided(builder, extents, source, walk, result, in_order);
   return result;

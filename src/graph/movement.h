@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "kernels/portable/copy.h"
 
 namespace twite::graph {
 
@@ -19,6 +20,10 @@ struct Walk {
 
 // The walk that visits a tensor of this shape in its own order.
 Walk RowMajor(const Shape& shape);
+
+// The fewest loops that take `extents` elements, at least one, from one walk to the other. The
+// walks' starts are left to the operands.
+portable::Copy PlanCopy(DataType element, const Shape& extents, const Walk& from, const Walk& to);
 
 // Copies `extents` elements, of which there may be up to 16 axes, between two walks.
 void CopyStrided(Builder& builder, const Shape& extents, const Value& source, const Walk& from,

@@ -24,18 +24,32 @@ struct Copy {
   int32_t rank;
   Loop loops[kMaxCopyRank];  // Outermost first.
 
-  void Run(const uint8_t* input, uint8_t* output) const { Visit(0, input, output); }
+  void Run(const uint8_t* input, uint8_t* output) const {
+    if (rank == 0) {
+      memcpy(output, input, run_bytes());
+    } else {
+      Visit(0, input, output);
+    }
+  }
+
+  size_t run_bytes() const { return static_cast<size_t>(run) * static_cast<size_t>(element_size); }
 
   void Visit(int32_t level, const uint8_t* input, uint8_t* output) const {
-    const ptrdiff_t size = element_size;
-    if (level == rank) {
-      memcpy(output, input, static_cast<size_t>(run * size));
-      return;
-    }
-    const Loop& loop = loops[level];
-    for (int32_t i = 0; i < loop.extent; ++i) {
-      Visit(level + 1, input + i * size * loop.input_stride,
-            output + i * size * loop.output_stride);
+    const ptrdiff_t count = loops[level].extent;
+    const ptrdiff_t from = ptrdiff_t{loops[level].input_stride} * element_size;
+    const ptrdiff_t to = ptrdiff_t{loops[level].output_stride} * element_size;
+    const size_t bytes = run_bytes();
+    // A constant size makes each memcpy one load and one store.
+    if (level + 1 < rank) {
+      for (ptrdiff_t i = 0; i < count; ++i) Visit(level + 1, input + i * from, output + i * to);
+    } else if (bytes == 1) {
+      for (ptrdiff_t i = 0; i < count; ++i) output[i * to] = input[i * from];
+    } else if (bytes == 2) {
+      for (ptrdiff_t i = 0; i < count; ++i) memcpy(output + i * to, input + i * from, 2);
+    } else if (bytes == 4) {
+      for (ptrdiff_t i = 0; i < count; ++i) memcpy(output + i * to, input + i * from, 4);
+    } else {
+      for (ptrdiff_t i = 0; i < count; ++i) memcpy(output + i * to, input + i * from, bytes);
     }
   }
 };

@@ -1,0 +1,2 @@
+// Operators whose indices are data.
+TWITE_OPERATORS(GatherOperators)
