@@ -1,0 +1,112 @@
+// Transcendental functions in 32-bit fixed point, giving the same bits as the reference kernels.
+// "Qn" is an int32_t with n integer bits and 31 - n fraction bits. HighMultiply of a Qm and a Qn is
+// a Q(m + n), and SaturatingShift by k makes a Qn a Q(n - k). In Q0, 1 stands as INT32_MAX.
+#pragma once
+
+#include <stdint.h>
+
+#include "kernels/portable/requantize.h"
+
+namespace twite {
+namespace portable {
+
+// `value` must not be zero.
+inline int32_t LeadingZeros(uint32_t value) {
+  return __builtin_clzl(value) - 8 * static_cast<int32_t>(sizeof(unsigned long) - sizeof(value));
+}
+
+// e^x in Q0, for x in [-1/4, 0) in Q0: four terms of the series around -1/8.
+inline int32_t ExpNearZero(int32_t x) {
+  constexpr int32_t kAtCentre = 1895147668;
+  constexpr int32_t kThird = 715827883;
+  const int32_t d = x + (1 << 28);
+  const int32_t d2 = HighMultiply(d, d);
+  const int32_t d3_and_d4 = HighMultiply(d2, d) + RoundingShift(HighMultiply(d2, d2), 2);
+  const int32_t higher_terms = RoundingShift(HighMultiply(d3_and_d4, kThird) + d2, 1);
+  return kAtCentre + HighMultiply(kAtCentre, d + higher_terms);
+}
+
+// e^x in Q0, for x <= 0 with at most 5 integer bits.
+inline int32_t ExpOfNegative(int32_t x, int32_t integer_bits) {
+  // e^-(1/4), e^-(1/2), ..., e^-16.
+  constexpr int32_t kFactors[] = {1672461947, 1302514674, 790015084, 290630308,
+                                  39332535,   720401,     242};
+  if (x == 0) return INT32_MAX;
+  const int32_t quarter_bit = 29 - integer_bits;
+  const int32_t fraction = (x & ((1 << quarter_bit) - 1)) - (1 << quarter_bit);
+  int32_t result = ExpNearZero(SaturatingShift(fraction, integer_bits));
+  int32_t quarters = (fraction - x) >> quarter_bit;
+  for (const int32_t factor : kFactors) {
+    if (quarters % 2 != 0) result = HighMultiply(result, factor);
+    quarters /= 2;
+  }
+  return result;
+}
+
+// 2 / (1 + x) in Q2, for x in [0, 1] in Q0: three Newton steps from 48/17 - 32/17 (1 + x) / 2.
+inline int32_t TwoOverOnePlus(int32_t x) {
+  const auto half_sum = static_cast<int32_t>((int64_t{x} + INT32_MAX + 1) / 2);
+  int32_t estimate = 1515870810 + HighMultiply(half_sum, -1010580540);
+  for (int32_t step = 0; step < 3; ++step) {
+    const int32_t error = (1 << 29) - HighMultiply(half_sum, estimate);
+    estimate += SaturatingShift(HighMultiply(estimate, error), 2);
+  }
+  return estimate;
+}
+
+// 1 / (1 + x), both in Q0.
+inline int32_t OneOverOnePlus(int32_t x) { return SaturatingShift(TwoOverOnePlus(x), 1); }
+
+// 1 / value is mantissa / 2^(31 + exponent).
+struct Reciprocal {
+  int32_t mantissa;
+  int32_t exponent;
+};
+
+// `value` is a positive integer.
+inline Reciprocal ReciprocalOf(int64_t value) {
+  int32_t dropped = 0;
+  for (; value > int64_t{UINT32_MAX}; value /= 2) ++dropped;
+  const auto bits = static_cast<uint32_t>(value);
+  const int32_t zeros = LeadingZeros(bits);
+  return {OneOverOnePlus(static_cast<int32_t>((bits << zeros) & 0x7FFFFFFF)), 31 - zeros + dropped};
+}
+
+// 1 / sqrt(value), by five Newton steps in Q3. Anything below 2 counts as 1.
+inline Multiplier InverseSquareRootOf(int32_t value) {
+  constexpr int32_t kOne = 1 << 28;
+  constexpr int32_t kHalfRootTwo = 1518500250;
+  if (value <= 1) return {INT32_MAX, 0};
+  int32_t exponent = 11;
+  for (; value >= 1 << 29; value /= 4) ++exponent;
+  for (; value < 1 << 27; value *= 4) --exponent;
+  const int32_t half = RoundingShift(value >> 1, 1);
+  int32_t estimate = kOne;
+  for (int32_t step = 0; step < 5; ++step) {
+    const int32_t cube =
+        SaturatingShift(HighMultiply(HighMultiply(estimate, estimate), estimate), 6);
+    estimate =
+        SaturatingShift(HighMultiply(kOne + kOne / 2, estimate) - HighMultiply(half, cube), 3);
+  }
+  estimate = HighMultiply(estimate, kHalfRootTwo);
+  if (exponent < 0) return {SaturatingShift(estimate, -exponent), 0};
+  return {estimate, -exponent};
+}
+
+// 1 / (1 + e^-x) in Q0, for x with at most 5 integer bits.
+inline int32_t FixedPointLogistic(int32_t x, int32_t integer_bits) {
+  if (x == 0) return 1 << 30;
+  const int32_t upper = OneOverOnePlus(ExpOfNegative(x < 0 ? x : -x, integer_bits));
+  return x > 0 ? upper : INT32_MAX - upper;
+}
+
+// tanh x in Q0, for x with at most 4 integer bits.
+inline int32_t FixedPointTanh(int32_t x, int32_t integer_bits) {
+  if (x == 0) return 0;
+  const int32_t exponential = ExpOfNegative(x < 0 ? x : -x, integer_bits + 1);
+  const int32_t magnitude = SaturatingShift(TwoOverOnePlus(exponential) - (1 << 29), 2);
+  return x > 0 ? magnitude : -magnitude;
+}
+
+}  // namespace portable
+}  // namespace twite

@@ -1,0 +1,128 @@
+// CAST. Only common pairs of types have a kernel; the others go by way of a wider type that holds
+// the value exactly.
+#include <array>
+#include <cstring>
+
+#include "graph/movement.h"
+#include "kernels/portable/convert.h"
+#include "ops/math/emit.h"
+#include "ops/registry.h"
+
+namespace twite::ops {
+namespace {
+
+using portable::Identity;
+
+// Weights run to megabytes, and a loop of fixed length is one that compilers vectorise.
+Value WidenFloat16Constant(graph::Builder& builder, const Value& value) {
+  constexpr size_t kBlock = 64;
+  const std::span<const uint16_t> halves = builder.Contents<uint16_t>(value);
+  AlignedBytes result(halves.size() * sizeof(float));
+  std::array<uint16_t, kBlock> narrow = {};
+  std::array<float, kBlock> wide;
+  for (size_t done = 0; done < halves.size(); done += kBlock) {
+    const size_t count = std::min(kBlock, halves.size() - done);
+    std::memcpy(narrow.data(), &halves[done], count * sizeof(uint16_t));
+    for (size_t i = 0; i < kBlock; ++i) wide[i] = portable::FromFloat16()(narrow[i]);
+    std::memcpy(result.data() + done * sizeof(float), wide.data(), count * sizeof(float));
+  }
+  return builder.Constant({kFloat32, value.shape}, std::move(result).Freeze());
+}
+
+// From float32, float64, int32 or int64.
+template <typename From>
+Value FromWide(graph::Builder& builder, const Value& value, DataType to) {
+  const auto emit = [&]<typename To>(To, auto operation) {
+    return EmitUnary<From, To>(builder, operation, value, {to});
+  };
+  if (to == kBool) return emit(uint8_t{}, portable::IsNonZero());
+  if (to == kFloat32) return emit(float{}, Identity());
+  if (to == kFloat64) return emit(double{}, Identity());
+  if (to == kFloat16 || to == kBFloat16) {
+    const Value real = Cast(builder, value, kFloat32);
+    return to == kFloat16 ? EmitUnary<float, uint16_t>(builder, portable::ToFloat16(), real, {to})
+                          : EmitUnary<float, uint16_t>(builder, portable::ToBFloat16(), real, {to});
+  }
+  if (to != kUInt64) WorkingType(to);  // Refuses what is not a number.
+  const int bits = BitsPerElement(to);
+  if constexpr (std::is_floating_point_v<From>) {
+    if (to == kInt32) return emit(int32_t{}, portable::Truncate<int32_t>());
+    if (bits == 64) return emit(int64_t{}, portable::Truncate<int64_t>());
+    return Cast(builder, Cast(builder, value, WorkingType(to)), to);
+  } else {
+    if (bits == 8) return emit(uint8_t{}, Identity());
+    if (bits == 16) return emit(uint16_t{}, Identity());
+    return bits == 32 ? emit(int32_t{}, Identity()) : emit(int64_t{}, Identity());
+  }
+}
+
+// From an integer of 8 or 16 bits.
+template <typename From>
+Value FromNarrow(graph::Builder& builder, const Value& value, DataType to) {
+  if (to == kFloat32) return EmitUnary<From, float>(builder, Identity(), value, {to});
+  return Cast(builder, EmitUnary<From, int32_t>(builder, Identity(), value, {kInt32}), to);
+}
+
+Value CastReal(graph::Builder& builder, const Value& value, DataType to) {
+  switch (value.element) {
+    case kBool:
+      return FromNarrow<uint8_t>(
+          builder, EmitUnary<uint8_t>(builder, portable::IsNonZero(), value, {kUInt8}), to);
+    case kInt8:
+      return FromNarrow<int8_t>(builder, value, to);
+    case kUInt8:
+      return FromNarrow<uint8_t>(builder, value, to);
+    case kInt16:
+      return FromNarrow<int16_t>(builder, value, to);
+    case kUInt16:
+      return FromNarrow<uint16_t>(builder, value, to);
+    case kInt32:
+      return FromWide<int32_t>(builder, value, to);
+    case kUInt32:
+      return Cast(builder, EmitUnary<uint32_t, int64_t>(builder, Identity(), value, {kInt64}), to);
+    case kInt64:
+      return FromWide<int64_t>(builder, value, to);
+    case kFloat32:
+      return FromWide<float>(builder, value, to);
+    case kFloat64:
+      return FromWide<double>(builder, value, to);
+    case kFloat16:
+      return Cast(builder,
+                  builder.Fold(value) ? WidenFloat16Constant(builder, value)
+                                      : EmitUnary<uint16_t, float>(builder, portable::FromFloat16(),
+                                                                   value, {kFloat32}),
+                  to);
+    case kBFloat16:
+      return Cast(builder,
+                  EmitUnary<uint16_t, float>(builder, portable::FromBFloat16(), value, {kFloat32}),
+                  to);
+    default:
+      Unsupported("a cast from {} to {} is not implemented", value.element, to);
+  }
+}
+
+void LowerCast(const Context& context) {
+  TensorType declared = context.OutputType(0, {});
+  if (context.file_output(0).element == kUInt8) declared.element = kUInt8;
+  context.SetOutput(0, Cast(context.builder(), context.RawInput(0), declared.element));
+}
+
+}  // namespace
+
+Value Cast(graph::Builder& builder, const Value& value, DataType element) {
+  Value plain = value;
+  plain.quantization = {};
+  return value.element == element ? plain : CastReal(builder, plain, element);
+}
+
+Definitions CastOperators() {
+  static constexpr Definition kDefinitions[] = {
+      {Builtin::CAST,
+       LowerCast,
+       {kBool, kInt8, kUInt8, kInt16, kUInt16, kInt32, kUInt32, kInt64, kFloat16, kBFloat16,
+        kFloat32, kFloat64, kInt4}},
+  };
+  return kDefinitions;
+}
+
+}  // namespace twite::ops
