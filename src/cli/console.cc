@@ -31,8 +31,6 @@ std::string PrintableLines(std::string_view text, size_t later_indent) {
   return Join(lines, '\n' + std::string(later_indent, ' ')) + '\n';
 }
 
-size_t Letters(std::string_view text) { return io::DecodeUtf8(text).size(); }
-
 // Three significant digits, in the first unit that leaves less than a thousand.
 std::string InUnits(double value, double step, std::initializer_list<const char*> units) {
   const auto* unit = units.begin();
@@ -69,13 +67,13 @@ void Table::Add(const std::vector<std::string>& cells) {
 void Table::Print(size_t indent) const {
   std::vector<size_t> widths(alignment_.size());
   for (const auto& row : rows_) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Letters(row[i]));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], io::Columns(row[i]));
   }
   for (const auto& row : rows_) {
     std::string line(indent, ' ');
     for (size_t i = 0; i < row.size(); ++i) {
       if (widths[i] == 0) continue;
-      const std::string padding(widths[i] - Letters(row[i]), ' ');
+      const std::string padding(widths[i] - io::Columns(row[i]), ' ');
       line += (alignment_[i] == 'r' ? padding + row[i] : row[i] + padding) + "  ";
     }
     line.erase(line.find_last_not_of(' ') + 1);

@@ -18,22 +18,34 @@ std::string Unquoted(std::string_view text) {
   return name;
 }
 
+// Text copied from a web page has no-break spaces.
+std::string WithPlainSpaces(std::string_view line) {
+  std::u32string letters = DecodeUtf8(line);
+  std::ranges::replace(letters, U'\u00A0', U' ');
+  return std::string(Trim(EncodeUtf8(letters)));
+}
+
 // Nothing unless each line that is not blank has an index of its own, a separator and a name.
 std::optional<Labels> ReadNumbered(const std::vector<std::string>& lines) {
   Labels labels;
-  for (const std::string& line : lines) {
+  for (std::string_view line : lines) {
+    // A spreadsheet may leave empty cells and rows.
+    line = line.substr(0, line.find_last_not_of(",; ") + 1);
     if (line.empty()) continue;
+    const size_t separator = std::min(line.find_first_of(" \t:,;)"), line.find(". "));
+    if (separator == std::string_view::npos) return std::nullopt;
+    const std::string number = Unquoted(line.substr(0, separator));
+    std::string_view name = Trim(line.substr(separator));
+    if (name.find_first_of(".:,;)") == 0) name = Trim(name.substr(1));
+
     uint32_t index = 0;
-    const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), index);
-    if (error != std::errc()) return std::nullopt;
-    std::string_view rest = std::string_view(line).substr(end - line.data());
-    if (rest.starts_with(". ") || rest.find_first_of(" \t:,;)") == 0) {
-      rest = Trim(Trim(rest).substr(Trim(rest).find_first_of(".:,;)") == 0 ? 1 : 0));
-    } else {
+    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), index);
+    if (error != std::errc() || end != number.data() + number.size() || name.empty() ||
+        !labels.emplace(index, Unquoted(name)).second) {
       return std::nullopt;
     }
-    if (rest.empty() || !labels.emplace(index, Unquoted(rest)).second) return std::nullopt;
   }
+  if (labels.empty()) return std::nullopt;
   return labels;
 }
 
@@ -49,7 +61,7 @@ std::optional<Labels> ReadNumbered(const std::vector<std::string>& lines) {
 
 Labels ParseLabels(std::string_view file, std::optional<int64_t> classes) {
   std::vector<std::string> lines = ReadLines(file);
-  for (std::string& line : lines) line = std::string(Trim(line));
+  for (std::string& line : lines) line = WithPlainSpaces(line);
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   if (lines.empty()) Fail(StatusCode::kInvalidArgument, "it has no names; write one on each line");
 

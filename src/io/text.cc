@@ -3,7 +3,9 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstdint>
+#include <cwchar>
 
 #include "base/error.h"
 
@@ -90,6 +92,17 @@ std::string Printable(std::string_view text) {
     }
   }
   return printable;
+}
+
+size_t Columns(std::string_view text) {
+  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = uselocale(kUnicode);
+  size_t columns = 0;
+  // A character that the C library does not know gives -1, and most likely takes one column.
+  for (const char32_t letter : DecodeUtf8(text))
+    columns += std::abs(wcwidth(static_cast<wchar_t>(letter)));
+  uselocale(previous);
+  return columns;
 }
 
 std::string CsvField(std::string_view text) {

@@ -29,6 +29,9 @@ std::string LowerCase(std::string text);
 // For a terminal: one line, with control characters spelled out as \x1b or \u202e.
 std::string Printable(std::string_view text);
 
+// How many columns of a terminal printable text takes.
+size_t Columns(std::string_view text);
+
 // For a CSV file: quoted where needed, and never read by a spreadsheet as a formula.
 std::string CsvField(std::string_view text);
 

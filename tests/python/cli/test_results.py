@@ -35,6 +35,8 @@ def classify(echo, save):
         "0 cat\n1 café, au lait\n2 owl\n".encode(),
         "2: owl\n0: cat\n1:café, au lait\n".encode(),
         '0,cat\n1,"café, au lait"\n2,owl\n'.encode(),
+        '"0";"cat";\n;;\n"1";"café, au lait";\n"2";"owl";\n'.encode(),
+        "0\xa0cat\n1 café,\xa0au lait\n2 owl\n".encode(),
         "  0.  cat\n  1.  café, au lait\n  2.  owl\n".encode(),
     ],
 )
@@ -72,8 +74,8 @@ def test_labels_that_could_mislead_are_refused(classify, save, refused, contents
 
 
 def test_text_lists_the_best_first(classify, save, twite_command):
-    output = twite_command(*classify, "--labels", save(b"cat\nhound\nowl"), "--top", 2).stdout
-    assert output == "hound  0.700  class 1\ncat    0.200  class 0\n"
+    output = twite_command(*classify, "--labels", save("猫\nhound\nowl".encode()), "--top", 2).stdout
+    assert output == "hound  0.700  class 1\n猫     0.200  class 0\n"
 
 
 def test_other_outputs_are_summarised(echo, save, twite_command):
