@@ -39,7 +39,7 @@ void LowerImageConvolution(const Context& context, const Value& input, const Val
                   {.shape = shape,
                    .input = input,
                    .weights = filter,
-                   .bias = context.OptionalInput(2),
+                   .bias = Bias(context, 2),
                    .output = output,
                    .activation = options.fused_activation_function,
                    .scales_multiply_in_float = context.file_input(0).element == kUInt8,

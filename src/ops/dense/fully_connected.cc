@@ -3,6 +3,7 @@
 #include "ops/dense/dot_product.h"
 #include "ops/dense/hybrid.h"
 #include "ops/dense/weights.h"
+#include "ops/math/elementwise.h"
 #include "ops/registry.h"
 
 namespace twite::ops {
@@ -49,15 +50,14 @@ void LowerFullyConnected(const Context& context) {
   const DotProduct dot = {.shape = DenseShape(rows, depth, units),
                           .input = input,
                           .weights = weights,
-                          .bias = context.OptionalInput(2),
+                          .bias = Bias(context, 2),
                           .output = context.NewOutput(0, shape),
                           .activation = options.fused_activation_function,
                           .scales_multiply_in_float = weights.quantization.scales.size() == 1,
                           .absent_bias = options.quantized_bias_type};
   if (const auto& blockwise = context.file_input(1).blockwise) {
     if (blockwise->zero_points >= 0) Unsupported("the weights' blocks have zero points");
-    const Value scales = context.Tensor(blockwise->scales);
-    Require(scales.element == kFloat32, "the weights' scales are {}", scales.element);
+    const Value scales = Cast(context.builder(), context.Tensor(blockwise->scales), kFloat32);
     LowerBlockwiseDense(context.builder(), dot, scales, blockwise->block_size);
   } else {
     LowerDotProduct(context.builder(), dot);

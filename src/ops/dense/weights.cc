@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/math/elementwise.h"
+
 namespace twite::ops {
 
 Value Weights(const Context& context, int position, const Value& input, int rank,
@@ -19,7 +21,19 @@ Value Weights(const Context& context, int position, const Value& input, int rank
     weights = context.RawInput(position);
     weights.element = DataType::kInt8;
   }
-  return weights;
+  return weights.element == DataType::kFloat16
+             ? Cast(context.builder(), weights, DataType::kFloat32)
+             : weights;
+}
+
+Value Bias(const Context& context, int position) {
+  Value bias = context.OptionalInput(position);
+  if (bias.element == DataType::kFloat16) return Cast(context.builder(), bias, DataType::kFloat32);
+  // Products with int16 weights, and those that an int16 bias joins, are summed in 64 bits.
+  const bool wide =
+      bias.element == DataType::kInt16 ||
+      (bias.element == DataType::kInt32 && context.file_input(1).element == DataType::kInt16);
+  return wide ? Cast(context.builder(), bias, DataType::kInt64) : bias;
 }
 
 std::vector<float> ChannelScales(const Value& weights, int32_t channels) {

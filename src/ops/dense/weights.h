@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "ops/context.h"
@@ -12,6 +11,9 @@ namespace twite::ops {
 // Input `position`, as the weights that multiply `input`. Per-channel scales must follow
 // `channel_axis`.
 Value Weights(const Context& context, int position, const Value& input, int rank, int channel_axis);
+
+// Input `position`, which may be absent, as the bias of the weights at input 1.
+Value Bias(const Context& context, int position);
 
 // One for each output channel, finite and not negative.
 std::vector<float> ChannelScales(const Value& weights, int32_t channels);

@@ -28,6 +28,7 @@ from support.layers import (
     UINT8,
     Layer,
     Types,
+    assert_as_close_as_litert,
 )
 
 EXACT = [FLOAT, INT8, INT8_PER_CHANNEL, INT4, UINT8, INT16, INT16_NARROW]
@@ -133,11 +134,25 @@ def test_dense_from_int8_to_int16(rng):
     assert_outputs_agree(actual, [codes], steps=1, because="no oracle has it; NumPy rounds once")
 
 
+@pytest.mark.parametrize("bias", ["int32", "int64"])
 @pytest.mark.parametrize("per_channel", [False, True])
-def test_int16_weights(per_channel, rng):
+def test_int16_weights(per_channel, bias, rng):
     for _ in range(4):
-        types = Types("int16", "int16", "int64", "int16", per_channel)
-        assert_agrees(finished(*dense(rng, types)), LITERT_REF)
+        layer, op, options = dense(rng, Types("int16", "int16", bias, "int16", per_channel))
+        assert_agrees(finished(layer, op, options | {"quantized_bias_type": bias}), LITERT_REF)
+
+
+@pytest.mark.parametrize("dequantized", [False, True])
+@pytest.mark.parametrize("make", [conv, depthwise, dense])
+def test_float16_weights(make, dequantized, rng):
+    layer, op, options = make(rng, FLOAT)
+    halves = [np.float16(tensor.data) for tensor in (layer.weights, layer.bias)]
+    twin = Graph()
+    twin.output(twin.op(op, twin.input(layer.x.data), *map(np.float32, halves), **options))
+    if dequantized:
+        halves = [layer.graph.op("DEQUANTIZE", half, dtype="float32") for half in halves]
+    g = layer.finish(op, layer.x, *halves, **options)
+    assert_outputs_agree(TWITE.run(g), LITERT_REF.run(twin))
 
 
 @pytest.mark.parametrize("block", [(1, 1), (1, 4)])
@@ -154,20 +169,6 @@ def test_shuffled_weights(rows, rng):
     outputs = [g.tensor("int16", [rows, 8], (1 / 4096, 0)), g.tensor("uint8", [rows, 32])]
     g.op("FULLY_CONNECTED", x, weights, bias, outputs=outputs, weights_format=1)
     assert_agrees(g.output(outputs[0]), LITERT_REF)
-
-
-def assert_as_close_as_litert(pairs):
-    """Each pair is a hybrid model and its float twin, whose inputs are the same."""
-    ours = theirs = signal = 0
-    for hybrid, twin in pairs:
-        exact = LITERT_REF.run(twin)
-        actual = TWITE.run(hybrid)
-        assert actual[0].shape == exact[0].shape
-        signal += np.sum(exact[0] ** 2)
-        ours += np.sum((actual[0] - exact[0]) ** 2)
-        theirs += np.sum((LITERT_BUILTIN.run(hybrid)[0] - exact[0]) ** 2)
-    # Where both quantise to the same grid, only float rounding tells them apart.
-    assert ours <= theirs * 1.001 < signal / 1000
 
 
 def with_twin(layer, op, options, real_weights=None):
@@ -189,6 +190,33 @@ def test_hybrid_dense_with_one_scale(weights, asymmetric, rng):
     layers = [dense(rng, HYBRID._replace(weights=weights), 64) for _ in range(6)]
     flag = {"asymmetric_quantize_inputs": asymmetric}
     assert_as_close_as_litert(with_twin(layer, op, options | flag) for layer, op, options in layers)
+
+
+def blockwise(rng, rows, units, blocks, block_size):
+    layer = Layer(
+        rng,
+        HYBRID._replace(weights="int4"),
+        [rows, blocks * block_size],
+        [units, blocks * block_size],
+    )
+    scales = layer.graph.constant(random_array(rng, "float16", [units, blocks], 0.01, 0.1))
+    layer.weights.table.quantization = schema.QuantizationParametersT(
+        detailsType=schema.QuantizationDetails.BlockwiseQuantization,
+        details=schema.BlockwiseQuantizationT(scales.index, -1, block_size),
+    )
+    real = layer.weights.data * np.repeat(np.float32(scales.data), block_size, axis=1)
+    return with_twin(layer, "FULLY_CONNECTED", {}, real)
+
+
+@pytest.mark.parametrize("extents", [(1, 8, 1, 32), (5, 37, 3, 32), (9, 70, 2, 128), (3, 5, 7, 6)])
+def test_blockwise_weights(extents, rng, isa):
+    assert_as_close_as_litert([blockwise(rng, *extents)])
+
+
+def test_blocks_must_match_their_scales(rng):
+    g, _ = blockwise(rng, 1, 4, 2, 32)
+    g.tensors[1].table.quantization.details.blockSize = 16
+    assert_refused(g, "need 4 for each of 4 units")
 
 
 def test_hybrid_weights_declared_as_uint8_hold_int8(rng):

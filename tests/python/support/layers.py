@@ -6,7 +6,7 @@ import numpy as np
 
 from support.arrays import random_array, random_quant
 from support.builder import Graph
-from support.engines import LITERT_REF, TFLM
+from support.engines import LITERT_BUILTIN, LITERT_REF, TFLM, TWITE
 from support.tensors import Quant
 
 
@@ -79,7 +79,7 @@ class Layer:
         bias, bias_quant = random_array(rng, "float32", [channels]), None
         if types.bias != "float32":
             bias_quant = Quant(np.float32(self.x.quant.scale) * np.float32(weight_quant.scale))
-            bias = (bias / bias_quant.scale).astype(types.bias)
+            bias = np.clip(bias / bias_quant.scale, -2e9, 2e9).astype(types.bias)
         self.bias = operand("bias", bias, bias_quant)
 
     def finish(self, op, *operands, **options):
@@ -91,3 +91,17 @@ class Layer:
         scale, zero_point, axis = self.weights.quant
         shape = [-1 if i == axis else 1 for i in range(self.weights.data.ndim)]
         return (self.weights.data - np.float32(zero_point)) * np.float32(scale).reshape(shape)
+
+
+def assert_as_close_as_litert(pairs):
+    """Each pair is a hybrid model and its float twin, whose inputs are the same."""
+    ours = theirs = signal = 0
+    for hybrid, twin in pairs:
+        exact = LITERT_REF.run(twin)
+        actual = TWITE.run(hybrid)
+        assert actual[0].shape == exact[0].shape
+        signal += np.sum(exact[0] ** 2)
+        ours += np.sum((actual[0] - exact[0]) ** 2)
+        theirs += np.sum((LITERT_BUILTIN.run(hybrid)[0] - exact[0]) ** 2)
+    # Where both quantise to the same grid, only float rounding tells them apart.
+    assert ours <= theirs * 1.001 < signal / 1000
