@@ -42,7 +42,6 @@ void LowerImageConvolution(const Context& context, const Value& input, const Val
                    .bias = Bias(context, 2),
                    .output = output,
                    .activation = options.fused_activation_function,
-                   .scales_multiply_in_float = context.file_input(0).element == kUInt8,
                    .absent_bias = absent_bias});
 }
 

@@ -23,7 +23,6 @@ void Lower(const Context& context, const tflite::TransposeConvOptions& options, 
                        .bias = bias,
                        .output = context.NewOutput(0, shape),
                        .activation = options.fused_activation_function,
-                       .scales_multiply_in_float = context.file_output(0).element == kUInt8,
                        .absent_bias = options.quantized_bias_type});
 }
 
