@@ -16,7 +16,9 @@ import twite
 # Engines take turns this long, so that a change in the machine's speed falls on all alike.
 TURN_SECONDS = 0.002
 LEAST_TURNS = 7
+# A load is repeated this often, unless it is slow.
 LOADS = 3
+SLOW_LOAD_SECONDS = 0.2
 # Other processes only ever add time, so a low percentile is steadier than the median.
 PERCENTILE = 10
 
@@ -82,8 +84,8 @@ def load_engines(
     expected_sizes = None
     for name, load in loaders().items():
         try:
-            times = []
-            for _ in range(LOADS):
+            times: list[float] = []
+            while len(times) < LOADS and sum(times) < SLOW_LOAD_SECONDS:
                 start = time.perf_counter()
                 infer = load(path if name == "Twite" else for_peers, threads, inputs)
                 times.append(time.perf_counter() - start)
