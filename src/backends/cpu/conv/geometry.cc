@@ -1,0 +1,117 @@
+#include "backends/cpu/conv/geometry.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/math.h"
+#include "kernels/simd/dot/tiles.h"
+
+namespace twite::cpu {
+namespace {
+
+using portable::ConvShape;
+using portable::Window;
+
+bool IsIdentity(const Window& window) {
+  return window.taps == 1 && window.pad == 0 && window.input == window.output &&
+         (window.stride == 1 || window.input == 1);
+}
+
+bool IsPointwise(const ConvShape& shape) {
+  return IsIdentity(shape.rows) && IsIdentity(shape.columns);
+}
+
+Window Identity(int32_t extent) { return {extent, extent, 1, 1, 1, 0}; }
+
+std::optional<Widening> WidenBy(ConvShape shape, int32_t factor) {
+  if (IsPointwise(shape) && shape.columns.input == 1 && shape.rows.input % factor == 0) {
+    shape.rows = Identity(shape.rows.input / factor);
+    shape.columns = Identity(factor);
+  }
+  const Window& columns = shape.columns;
+  const bool depthwise = IsDepthwise(shape);
+  if (columns.output % factor != 0 || columns.taps > 1024 || columns.stride > 1024) return {};
+  if (depthwise ? columns.stride != 1 : shape.groups != 1 || columns.dilation != 1) return {};
+  ConvShape wide = shape;
+  if (!depthwise) wide.columns.taps += (factor - 1) * columns.stride;
+  wide.columns.stride *= factor;
+  wide.columns.output /= factor;
+  wide.output_channels *= factor;
+  return Widening{shape, wide, factor};
+}
+
+// In multiplies for each original pixel.
+double Cost(const Widening& widening, int element_size, int lanes) {
+  constexpr double kFinishCost = 4;
+  const ConvShape& shape = widening.shape;
+  const int32_t vectors = DivideRoundingUp(shape.output_channels, lanes);
+  const int64_t row_bytes = int64_t{shape.columns.taps} * shape.depth() * element_size;
+  const auto words =
+      static_cast<double>(shape.rows.taps * DivideRoundingUp(row_bytes, simd::kWordBytes));
+  // A block of one vector loads as often as it multiplies, and stores in quarters.
+  const double narrowness = vectors == 1 ? 1.15 : 1;
+  return vectors * (words + kFinishCost) * narrowness / widening.factor;
+}
+
+}  // namespace
+
+ConvShape AlongRows(ConvShape shape) {
+  if (IsPointwise(shape)) {
+    shape.rows = Identity(shape.output_pixels());
+    shape.columns = Identity(1);
+    shape.batch = 1;
+  } else if (IsIdentity(shape.rows) && shape.rows.input == 1) {
+    shape.rows = shape.columns;
+    shape.columns = Identity(1);
+  }
+  return shape;
+}
+
+bool IsDepthwise(const ConvShape& shape) {
+  return shape.groups > 1 && shape.depth() == 1 && shape.output_channels == shape.groups;
+}
+
+bool IsPadded(const Window& window) {
+  return window.pad > 0 || window.Span(window.output) > window.input;
+}
+
+bool FitsTiles(const ConvShape& shape) {
+  if (shape.output_pixels() == 0 || shape.rows.input == 0 || shape.columns.input == 0) return false;
+  const auto padded = [](const Window& window) {
+    // Depthwise planes may reach four rows past the last window.
+    return std::max<double>(window.input, window.Span(window.output)) + window.stride +
+           4.0 * window.dilation;
+  };
+  constexpr double kWordsInReach = 1 << 28;
+  const double channels = std::max(shape.input_channels, shape.output_channels);
+  const double area = padded(shape.rows) * padded(shape.columns);
+  const double real_area = static_cast<double>(shape.rows.input) * shape.columns.input;
+  const double image_area =
+      std::max<double>(shape.rows.Span(shape.rows.output), shape.rows.input) *
+      std::max<double>(shape.columns.Span(shape.columns.output), shape.columns.input);
+  return image_area * channels < kWordsInReach && area < kWordsInReach &&
+         image_area < 64 * real_area + 65536;
+}
+
+Widening Widen(const ConvShape& shape, int element_size, int lanes) {
+  Widening best = {shape, shape};
+  if (shape.output_channels > 2 * lanes) return best;
+  for (int32_t factor = 2; factor * shape.output_channels <= simd::kMaxTileVectors * lanes;
+       ++factor) {
+    const std::optional<Widening> wide = WidenBy(shape, factor);
+    if (!wide) continue;
+    if (IsDepthwise(shape)) {
+      // No work is added, so fill the vectors; bytes also gain from whole-vector stores.
+      const auto idle = [&](const Widening& w) {
+        return static_cast<double>(RoundUp(w.shape.output_channels, lanes)) / w.factor;
+      };
+      if (idle(*wide) < idle(best) || (element_size == 1 && idle(*wide) == idle(best)))
+        best = *wide;
+    } else if (Cost(*wide, element_size, lanes) < Cost(best, element_size, lanes)) {
+      best = *wide;
+    }
+  }
+  return best;
+}
+
+}  // namespace twite::cpu

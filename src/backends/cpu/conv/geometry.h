@@ -1,0 +1,33 @@
+// Other ways to read a convolution's shape, which give the same bytes and suit the tiles better.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/portable/conv.h"
+
+namespace twite::cpu {
+
+// The same convolution with its long axis as rows, which are what gets split into bands: a 1x1
+// convolution becomes one column of all its pixels, and a single row becomes a single column.
+portable::ConvShape AlongRows(portable::ConvShape shape);
+
+bool IsDepthwise(const portable::ConvShape& shape);
+
+// Whether any tap falls outside the image.
+bool IsPadded(const portable::Window& window);
+
+// Whether the tiles' 32-bit offsets reach across it, and its padding is in proportion to its data.
+bool FitsTiles(const portable::ConvShape& shape);
+
+// With few channels most lanes would idle, so `factor` neighbouring output pixels count as one
+// pixel of `factor` times the channels. A dense filter grows to cover them all, with zeros.
+struct Widening {
+  portable::ConvShape original;  // Perhaps with a 1x1 convolution's column folded into rows.
+  portable::ConvShape shape;
+  int32_t factor = 1;
+};
+
+// The cheapest widening; it does not depend on the number of threads.
+Widening Widen(const portable::ConvShape& shape, int element_size, int lanes);
+
+}  // namespace twite::cpu

@@ -1,0 +1,21 @@
+// The integer arithmetic of a tuned convolution: its blocks' biases and scales, and its finish.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "backends/cpu/conv/schedule.h"
+
+namespace twite::cpu {
+
+struct Int8Terms {
+  portable::Int8Arithmetic arithmetic;
+  std::span<const int32_t> bias;  // May be empty.
+  std::span<const portable::Multiplier> multipliers;
+  bool unsigned_output = false;  // Whether the output is stored as int8 ^ 0x80.
+};
+
+void WriteInt8Headers(const ConvProblem& problem, const Int8Terms& terms,
+                      const simd::Int8Kernels& kernels, ScheduledConv& conv);
+
+}  // namespace twite::cpu

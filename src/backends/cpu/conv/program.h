@@ -1,0 +1,98 @@
+// A tuned convolution, as tables: everything that its run needs but the operands.
+//
+// The output is cut into bands of rows whose input fits in cache, and the channels into slices.
+// One task is a band of one slice: it stages its input if need be, then sweeps each block of the
+// slice over the band.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "backends/cpu/conv/blocks.h"
+#include "base/thread_pool.h"
+#include "kernels/portable/requantize.h"
+#include "kernels/simd/dot/tiles.h"
+#include "kernels/simd/staging.h"
+
+namespace twite::cpu {
+
+// Positions that have the same taps.
+struct Sweep {
+  std::vector<simd::Position> positions;
+  std::vector<simd::Tap> taps;
+};
+
+// What all bands of one height, and with the same borders, share.
+struct BandPattern {
+  std::vector<Sweep> sweeps;
+  int32_t staged_rows = 0;  // Or planes, when interleaving.
+};
+
+struct Band {
+  int32_t first_input_row = 0;  // Negative in the padding.
+  int32_t pattern = 0;
+  ptrdiff_t output_offset = 0;
+};
+
+// Neighbouring blocks. When interleaving, those that read one slab of channels.
+struct Slice {
+  int32_t first_block = 0;
+  int32_t end_block = 0;
+  int32_t first_input_byte = 0;
+  int32_t input_bytes = 0;
+};
+
+// The channels of a block that the vector code cannot rescale exactly.
+struct ExactLanes {
+  struct Lane {
+    int32_t index;
+    portable::Multiplier multiplier;
+  };
+  int32_t row_length = 0;
+  std::vector<Lane> lanes;
+};
+
+enum class Staging { kNone, kCopy, kInterleave };
+
+struct ConvProgram {
+  enum Operand { kInput, kPacked, kResidual, kScratch, kOutput };
+
+  int32_t images = 0;
+  size_t input_image_bytes = 0;
+  size_t output_image_bytes = 0;
+  int32_t element_size = 0;
+  int32_t input_pitch = 0;
+
+  std::vector<Band> bands;
+  std::vector<BandPattern> patterns;
+  std::vector<Slice> slices;
+  std::vector<Block> blocks;
+
+  Staging staging = Staging::kNone;
+  const simd::StagingKernels* stager = nullptr;
+  simd::CopyRowsJob copy = {};
+  simd::InterleaveRowsJob interleave = {};
+  std::vector<int32_t> plane_rows;
+
+  // Each thread's scratch holds the staged band, then the position terms.
+  size_t staged_bytes = 0;
+  size_t scratch_bytes = 0;
+
+  simd::Int8Finish int8 = {};
+  simd::FloatFinish real = {};
+  // For weights with a zero point: sums also get this times the sum of their inputs.
+  int32_t input_sum_factor = 0;
+  const simd::Int8Kernels* int8_kernels = nullptr;
+  std::vector<ExactLanes> exact;  // One for each block, or none at all.
+
+  void Run(void* const* operands, ThreadPool* pool) const;
+
+ private:
+  void RunTask(void* const* operands, int32_t image, const Band& band, const Slice& slice,
+               int thread) const;
+  const uint8_t* Stage(const uint8_t* image, const Band& band, const Slice& slice,
+                       uint8_t* scratch) const;
+};
+
+}  // namespace twite::cpu

@@ -1,0 +1,49 @@
+// From a convolution's shape and weights to the tables of a ConvProgram.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/conv/blocks.h"
+#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/conv/program.h"
+
+namespace twite::cpu {
+
+struct ConvProblem {
+  Widening widening;
+  int32_t element_size = 0;
+  const std::byte* weights = nullptr;  // In the order of portable::Conv.
+  int8_t weight_zero_point = 0;
+  const simd::TileFunctions* tiles = nullptr;
+  int header_rows = 0;
+
+  uint8_t input_flip = 0;        // What makes the input's bytes the kind that the tiles take.
+  uint8_t input_fill = 0;        // The input's zero, after that.
+  bool input_has_slack = false;  // Whether a vector may be read past the input's end.
+  int threads = 1;
+};
+
+struct ScheduledConv {
+  ConvProgram program;    // Without its finish.
+  PackedWeights packed;   // With empty headers.
+  int32_t weight_rows;    // How many rows follow a block's header.
+  int32_t weight_copies;  // How many times those rows hold each weight.
+};
+
+// For any convolution, dense or lanewise, whose taps are words of the image as it lies.
+ScheduledConv ScheduleDirect(const ConvProblem& problem);
+
+// For an int8 depthwise convolution, on planes of four interleaved rows.
+ScheduledConv ScheduleInterleaved(const ConvProblem& problem);
+
+// The parts that the two share.
+
+// A program with the sizes of its images, and nothing to do yet.
+ConvProgram EmptyProgram(const ConvProblem& problem);
+
+// The height, a multiple of `step`, of about equal bands of at most `limit` rows. If it can, it
+// makes a number of them that the threads can share evenly.
+int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads);
+
+}  // namespace twite::cpu

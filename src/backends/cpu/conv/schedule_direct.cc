@@ -1,0 +1,252 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+
+#include "backends/cpu/conv/schedule.h"
+#include "base/math.h"
+
+namespace twite::cpu {
+namespace {
+
+using portable::ConvShape;
+using portable::Window;
+
+// A band's input and output stay in a 48 KB first-level cache beside a block of weights. When the
+// weights are larger than that, bands grow so that each pass over them does more work.
+constexpr size_t kSmallBandBytes = 24 << 10;
+constexpr size_t kLargeBandBytes = 384 << 10;
+// A multiple of every tile's height.
+constexpr int32_t kPositionStep = 24;
+
+// The taps of a window that fall inside the image: [first, end).
+using TapRange = std::array<int32_t, 2>;
+
+TapRange TapsInside(const Window& window, int32_t place) {
+  TapRange range = {0, window.taps};
+  while (range[0] < range[1] && window.Source(place, range[0]) < 0) ++range[0];
+  while (range[0] < range[1] && window.Source(place, range[1] - 1) >= window.input) --range[1];
+  return range;
+}
+
+class DirectScheduler {
+ public:
+  explicit DirectScheduler(const ConvProblem& problem)
+      : problem_(problem),
+        shape_(problem.widening.shape),
+        lanewise_(problem.element_size == simd::kWordBytes &&
+                  IsDepthwise(problem.widening.original)),
+        pixel_bytes_(shape_.input_channels * problem.element_size),
+        staged_(NeedsStaging()),
+        pitch_((staged_ ? shape_.columns.Span(shape_.columns.output) : shape_.columns.input) *
+               pixel_bytes_) {}
+
+  ScheduledConv Schedule() {
+    const WeightMatrix matrix = LayOutWeights();
+    const int32_t groups = lanewise_ ? 1 : shape_.groups;
+    PackedWeights packed(matrix, {*problem_.tiles, problem_.header_rows, lanewise_, groups});
+    ConvProgram program = EmptyProgram(problem_);
+    for (Block& block : packed.blocks()) {
+      const int32_t group = block.first_channel / (shape_.output_channels / groups);
+      block.input_offset =
+          (lanewise_ ? block.first_channel : group * shape_.depth()) * problem_.element_size;
+    }
+    program.blocks = packed.blocks();
+    AddBands(program, packed.size());
+    AddSlices(program);
+    program.input_sum_factor = -problem_.weight_zero_point;
+    return {std::move(program), std::move(packed), matrix.words, 1};
+  }
+
+ private:
+  struct Word {
+    int32_t offset;
+    int32_t row_tap;
+    int32_t column_tap;
+  };
+
+  // Floats skip the taps that fall on padding, as long as that makes few enough kinds of border.
+  // Integers cannot: their padding is not zero, and a word may hold several pixels.
+  bool NeedsStaging() const {
+    const bool padded = IsPadded(shape_.rows) || IsPadded(shape_.columns);
+    if (problem_.element_size == 1) {
+      return padded || problem_.input_flip != 0 || shape_.depth() % simd::kWordBytes != 0;
+    }
+    if (lanewise_ && shape_.output_channels % problem_.tiles->lanes != 0 &&
+        !problem_.input_has_slack) {
+      return true;
+    }
+    const auto overhang = [](const Window& w) { return (w.Span(w.output) - w.input) / w.stride; };
+    return padded && ((lanewise_ && problem_.widening.factor > 1) ||
+                      std::min(overhang(shape_.rows), shape_.rows.taps) > 8 ||
+                      std::min(overhang(shape_.columns), shape_.columns.taps) > 8);
+  }
+
+  // Covers the filter's elements with words, and returns the byte of a matrix row that each takes.
+  std::vector<int32_t> CoverWithWords() {
+    const int32_t depth_bytes = shape_.depth() * problem_.element_size;
+    const int32_t step = depth_bytes % simd::kWordBytes == 0 ? simd::kWordBytes : 1;
+    std::vector<int32_t> places;
+    for (int32_t y = 0; y < shape_.rows.taps; ++y) {
+      for (int32_t x = 0; x < shape_.columns.taps; ++x) {
+        const int32_t pixel =
+            y * shape_.rows.dilation * pitch_ + x * shape_.columns.dilation * pixel_bytes_;
+        for (int32_t offset = pixel; offset < pixel + depth_bytes; offset += step) {
+          if (step > 1 || words_.empty() || offset >= words_.back().offset + simd::kWordBytes) {
+            words_.push_back({offset, y, x});
+          }
+          const auto word = static_cast<int32_t>(words_.size() - 1);
+          if (offset == pixel)
+            places.push_back(word * simd::kWordBytes + offset - words_.back().offset);
+        }
+      }
+    }
+    return places;
+  }
+
+  WeightMatrix LayOutWeights() {
+    const std::vector<int32_t> places = CoverWithWords();
+    const ConvShape& original = problem_.widening.original;
+    const auto words = static_cast<int32_t>(words_.size());
+    const size_t depth_bytes = static_cast<size_t>(shape_.depth()) * problem_.element_size;
+    if (problem_.widening.factor == 1 && depth_bytes % simd::kWordBytes == 0) {
+      return {problem_.weights, shape_.output_channels, words};
+    }
+    auto matrix = WeightMatrix::Filled(shape_.output_channels, words,
+                                       static_cast<std::byte>(problem_.weight_zero_point));
+    for (int32_t channel = 0; channel < shape_.output_channels; ++channel) {
+      const int32_t pixel = channel / original.output_channels;
+      const int32_t shift = lanewise_ ? 0 : pixel * original.columns.stride;
+      const std::byte* from =
+          problem_.weights + static_cast<size_t>(channel % original.output_channels) *
+                                 original.filter_size() * problem_.element_size;
+      for (int32_t y = 0; y < original.rows.taps; ++y) {
+        for (int32_t x = 0; x < original.columns.taps; ++x, from += depth_bytes) {
+          std::memcpy(matrix.mutable_row(channel) + places[y * shape_.columns.taps + x + shift],
+                      from, depth_bytes);
+        }
+      }
+    }
+    return matrix;
+  }
+
+  TapRange Taps(const Window& window, int32_t place) const {
+    return staged_ ? TapRange{0, window.taps} : TapsInside(window, place);
+  }
+
+  BandPattern MakePattern(int32_t first_row, int32_t rows) const {
+    BandPattern pattern = {.staged_rows = shape_.rows.Span(rows)};
+    std::map<std::array<TapRange, 2>, size_t> sweeps;
+    const int32_t origin = staged_ ? 0 : -shape_.columns.pad * pixel_bytes_;
+    int32_t output = 0;
+    std::array<TapRange, 2> previous = {};
+    size_t sweep = 0;
+    for (int32_t y = 0; y < rows; ++y) {
+      const TapRange row_taps = Taps(shape_.rows, first_row + y);
+      for (int32_t x = 0; x < shape_.columns.output; ++x) {
+        const std::array<TapRange, 2> taps = {row_taps, Taps(shape_.columns, x)};
+        if (output == 0 || taps != previous) {
+          sweep = sweeps.try_emplace(taps, sweeps.size()).first->second;
+          if (sweep == pattern.sweeps.size()) pattern.sweeps.push_back({{}, TapsWithin(taps)});
+          previous = taps;
+        }
+        pattern.sweeps[sweep].positions.push_back(
+            {origin + y * shape_.rows.stride * pitch_ + x * shape_.columns.stride * pixel_bytes_,
+             output});
+        output += shape_.output_channels * problem_.element_size;
+      }
+    }
+    return pattern;
+  }
+
+  std::vector<simd::Tap> TapsWithin(const std::array<TapRange, 2>& ranges) const {
+    const auto within = [](int32_t tap, TapRange range) {
+      return tap >= range[0] && tap < range[1];
+    };
+    std::vector<simd::Tap> taps;
+    taps.reserve(words_.size());
+    for (int32_t index = 0; index < std::ssize(words_); ++index) {
+      const Word& word = words_[index];
+      if (within(word.row_tap, ranges[0]) && within(word.column_tap, ranges[1])) {
+        taps.push_back({word.offset, index});
+      }
+    }
+    return taps;
+  }
+
+  int32_t ChooseBandHeight(size_t weight_bytes, size_t output_pitch, size_t blocks) const {
+    const Window& rows = shape_.rows;
+    size_t budget = std::clamp(2 * weight_bytes, kSmallBandBytes, kLargeBandBytes);
+    // With one block nothing is read twice, and tall bands make whole tiles of the border columns.
+    if (blocks == 1 && !staged_) budget = std::max(budget, 8 * kSmallBandBytes);
+    const size_t row_bytes = static_cast<size_t>(rows.stride) * pitch_ + output_pitch;
+    const int32_t limit = std::max(static_cast<int32_t>(budget / row_bytes),
+                                   std::min(rows.Span(1) / rows.stride, rows.output));
+    const int32_t step =
+        shape_.columns.output == 1 && rows.output > kPositionStep ? kPositionStep : 1;
+    // Threads share rows, unless the weights are the larger thing to fetch.
+    const bool share_rows =
+        shape_.batch < problem_.threads && (blocks < static_cast<size_t>(problem_.threads) ||
+                                            weight_bytes < 2 * rows.output * row_bytes);
+    return BandHeight(rows.output, limit, step, share_rows ? problem_.threads : 1);
+  }
+
+  void AddBands(ConvProgram& program, size_t weight_bytes) const {
+    const Window& rows = shape_.rows;
+    const size_t output_pitch = program.output_image_bytes / rows.output;
+    const int32_t height =
+        std::min(ChooseBandHeight(weight_bytes, output_pitch, program.blocks.size()), rows.output);
+    std::map<std::array<int32_t, 3>, int32_t> patterns;
+    for (int32_t first = 0; first < rows.output; first += height) {
+      const int32_t count = std::min(height, rows.output - first);
+      const int32_t top = rows.Source(first, 0);
+      const std::array<int32_t, 3> kind = {
+          count, staged_ ? 0 : std::min(top, 0),
+          staged_ ? 0 : std::max(top + rows.Span(count), rows.input)};
+      const auto [pattern, is_new] = patterns.try_emplace(kind, patterns.size());
+      if (is_new) program.patterns.push_back(MakePattern(first, count));
+      program.bands.push_back({top, pattern->second, static_cast<ptrdiff_t>(first * output_pitch)});
+    }
+    if (staged_) {
+      const int32_t before = std::min(shape_.columns.pad * pixel_bytes_, pitch_);
+      const int32_t width = std::min(program.input_pitch, pitch_ - before);
+      program.staging = Staging::kCopy;
+      program.copy = {.image = program.copy.image,
+                      .before = before,
+                      .width = width,
+                      .after = pitch_ - before - width};
+      program.staged_bytes = RoundUp(
+          static_cast<size_t>(rows.Span(height)) * pitch_ + simd::kStagingSlack, kAlignment);
+    }
+    const size_t terms = problem_.weight_zero_point != 0 ? height * shape_.columns.output : 0;
+    program.scratch_bytes = program.staged_bytes + RoundUp(terms * sizeof(int32_t), kAlignment);
+  }
+
+  // One slice, unless there are too few bands to go round the threads.
+  void AddSlices(ConvProgram& program) const {
+    const auto blocks = static_cast<int64_t>(program.blocks.size());
+    const auto bands = static_cast<int64_t>(program.bands.size()) * program.images;
+    const bool enough = bands % problem_.threads == 0 || bands >= int64_t{4} * problem_.threads;
+    const int64_t slices = enough ? 1 : std::min<int64_t>(blocks, problem_.threads);
+    for (int64_t i = 0; i < slices; ++i) {
+      program.slices.push_back({static_cast<int32_t>(blocks * i / slices),
+                                static_cast<int32_t>(blocks * (i + 1) / slices)});
+    }
+  }
+
+  const ConvProblem& problem_;
+  const ConvShape& shape_;
+  bool lanewise_;
+  int32_t pixel_bytes_;
+  bool staged_;
+  int32_t pitch_;  // Between the rows that the tiles read.
+  std::vector<Word> words_;
+};
+
+}  // namespace
+
+ScheduledConv ScheduleDirect(const ConvProblem& problem) {
+  return DirectScheduler(problem).Schedule();
+}
+
+}  // namespace twite::cpu

@@ -1,0 +1,202 @@
+// An int8 depthwise convolution has nothing to sum across channels, so it sums down columns: the
+// image is staged as planes in which a word holds one channel of four rows, and a tap is one column
+// of the filter. A 3x3 filter then takes three dot products. At stride 1, two output rows share
+// each plane, with the weights (w0, w1, w2, 0) and (0, w0, w1, w2).
+#include <algorithm>
+#include <cstdlib>
+
+#include "backends/cpu/conv/schedule.h"
+#include "base/math.h"
+
+namespace twite::cpu {
+namespace {
+
+using portable::ConvShape;
+using portable::Window;
+
+constexpr int32_t kPlaneRows = simd::kWordBytes;
+// Wider images are staged this many channels at a time, to stay in the first-level cache.
+constexpr int32_t kSlabChannels = 64;
+constexpr int32_t kBandBytes = 24 << 10;
+
+class InterleavedScheduler {
+ public:
+  explicit InterleavedScheduler(const ConvProblem& problem)
+      : problem_(problem),
+        shape_(problem.widening.shape),
+        rows_(shape_.rows),
+        phases_(rows_.stride == 1 && rows_.dilation == 1 && rows_.taps % kPlaneRows != 0 &&
+                        rows_.output > 1
+                    ? 2
+                    : 1),
+        depth_(DivideRoundingUp(rows_.taps + phases_ - 1, kPlaneRows)),
+        shared_(rows_.dilation == 1 && kPlaneRows % (phases_ * rows_.stride) == 0),
+        pixel_bytes_(std::min(shape_.input_channels, kSlabChannels) * simd::kWordBytes),
+        width_(problem.widening.original.columns.Span(problem.widening.original.columns.output)),
+        plane_bytes_(width_ * pixel_bytes_),
+        parts_(CountParts()) {}
+
+  ScheduledConv Schedule() {
+    const WeightMatrix matrix = LayOutWeights();
+    PackedWeights packed(matrix, {*problem_.tiles, problem_.header_rows, true, 1, true});
+    ConvProgram program = EmptyProgram(problem_);
+    AddSlices(program, packed.blocks());
+    AddBands(program);
+    return {std::move(program), std::move(packed), matrix.words, phases_};
+  }
+
+ private:
+  int32_t Weight(size_t index) const {
+    return static_cast<int8_t>(problem_.weights[index]) - problem_.weight_zero_point;
+  }
+
+  // Less its zero point a weight may not fit in a byte, and is then the sum of several.
+  int32_t CountParts() const {
+    if (problem_.weight_zero_point == 0) return 1;
+    int32_t parts = 1;
+    for (size_t i = 0; i < static_cast<size_t>(shape_.input_channels) * shape_.filter_size(); ++i) {
+      const int32_t weight = Weight(i);
+      parts = std::max(parts, DivideRoundingUp(std::abs(weight), weight < 0 ? 128 : 127));
+    }
+    return parts;
+  }
+
+  int32_t WordOf(int32_t phase, int32_t plane, int32_t column_tap, int32_t part) const {
+    return ((phase * depth_ + plane) * shape_.columns.taps + column_tap) * parts_ + part;
+  }
+
+  WeightMatrix LayOutWeights() const {
+    auto matrix = WeightMatrix::Filled(shape_.output_channels, WordOf(phases_, 0, 0, 0), {});
+    const size_t row_bytes = matrix.row_bytes();
+    for (int32_t y = 0; y < rows_.taps; ++y) {
+      for (int32_t x = 0; x < shape_.columns.taps; ++x) {
+        for (int32_t phase = 0; phase < phases_; ++phase) {
+          const int32_t slot = y + phase;
+          std::byte* to = matrix.mutable_row(0) + slot % kPlaneRows +
+                          ptrdiff_t{WordOf(phase, slot / kPlaneRows, x, 0)} * simd::kWordBytes;
+          for (int32_t pixel = 0; pixel < problem_.widening.factor; ++pixel) {
+            for (size_t channel = 0; channel < static_cast<size_t>(shape_.input_channels);
+                 ++channel, to += row_bytes) {
+              int32_t left = Weight((channel * rows_.taps + y) * shape_.columns.taps + x);
+              for (ptrdiff_t part = 0; part < parts_; ++part) {
+                const int32_t taken = std::clamp(left, INT8_MIN, INT8_MAX);
+                to[part * simd::kWordBytes] = static_cast<std::byte>(taken);
+                left -= taken;
+              }
+            }
+          }
+        }
+      }
+    }
+    return matrix;
+  }
+
+  void AddSlices(ConvProgram& program, std::vector<Block>& blocks) const {
+    const int32_t channels = shape_.input_channels;
+    const int32_t before = std::min(shape_.columns.pad, width_);
+    const int32_t pixels = std::min(shape_.columns.input, width_ - before);
+    simd::InterleaveRowsJob& job = program.interleave;
+    job.row_step = rows_.dilation;
+    job.before = before * pixel_bytes_;
+    job.after = (width_ - before - pixels) * pixel_bytes_;
+    program.staging = Staging::kInterleave;
+
+    if (channels <= kSlabChannels) {
+      job.runs = 1;
+      job.input_run_pitch = program.input_pitch;
+      job.output_run_pitch = pixels * pixel_bytes_;
+      for (Block& block : blocks) block.input_offset = block.first_channel * simd::kWordBytes;
+      program.slices.push_back({0, static_cast<int32_t>(blocks.size()), 0, pixels * channels});
+    } else {
+      job.runs = pixels;
+      job.input_run_pitch = channels;
+      job.output_run_pitch = pixel_bytes_;
+      for (int32_t index = 0; index < std::ssize(blocks); ++index) {
+        const int32_t first = blocks[index].first_channel;
+        blocks[index].input_offset = first % kSlabChannels * simd::kWordBytes;
+        if (first % kSlabChannels == 0) {
+          program.slices.push_back(
+              {index, index, first, std::min(channels - first, kSlabChannels)});
+        }
+        ++program.slices.back().end_block;
+      }
+    }
+    program.blocks = blocks;
+  }
+
+  // Which plane holds the `level`-th four rows under a group of `phases_` output rows.
+  int32_t PlaneOf(int32_t group, int32_t level) const {
+    return shared_ ? group + level * kPlaneRows / (phases_ * rows_.stride) : group * depth_ + level;
+  }
+
+  int32_t PlanesFor(int32_t rows) const { return PlaneOf((rows - 1) / phases_, depth_ - 1) + 1; }
+
+  BandPattern MakePattern(int32_t rows) const {
+    BandPattern pattern = {std::vector<Sweep>(std::min(phases_, rows)), PlanesFor(rows)};
+    for (int32_t phase = 0; phase < std::ssize(pattern.sweeps); ++phase) {
+      for (int32_t level = 0; level * kPlaneRows < rows_.taps + phase; ++level) {
+        for (int32_t x = 0; x < shape_.columns.taps; ++x) {
+          const int32_t offset =
+              PlaneOf(0, level) * plane_bytes_ + x * shape_.columns.dilation * pixel_bytes_;
+          for (int32_t part = 0; part < parts_; ++part) {
+            pattern.sweeps[phase].taps.push_back({offset, WordOf(phase, level, x, part)});
+          }
+        }
+      }
+    }
+    int32_t output = 0;
+    for (int32_t y = 0; y < rows; ++y) {
+      for (int32_t x = 0; x < shape_.columns.output; ++x, output += shape_.output_channels) {
+        pattern.sweeps[y % phases_].positions.push_back(
+            {PlaneOf(y / phases_, 0) * plane_bytes_ + x * shape_.columns.stride * pixel_bytes_,
+             output});
+      }
+    }
+    return pattern;
+  }
+
+  void AddBands(ConvProgram& program) const {
+    const int32_t groups =
+        std::max(kBandBytes / plane_bytes_ / (shared_ ? 1 : depth_), 2 * depth_ - 1);
+    const bool share_rows =
+        std::ssize(program.slices) * shape_.batch < 4 * int64_t{problem_.threads};
+    const int32_t height = std::min(
+        BandHeight(rows_.output, groups * phases_, phases_, share_rows ? problem_.threads : 1),
+        rows_.output);
+    const size_t output_pitch = program.output_image_bytes / rows_.output;
+    for (int32_t first = 0; first < rows_.output; first += height) {
+      const int32_t count = std::min(height, rows_.output - first);
+      if (first == 0 || count != height) program.patterns.push_back(MakePattern(count));
+      program.bands.push_back({rows_.Source(first, 0), count == height ? 0 : 1,
+                               static_cast<ptrdiff_t>(first * output_pitch)});
+    }
+    for (int32_t plane = 0; plane < PlanesFor(height); ++plane) {
+      const int32_t group = shared_ ? plane : plane / depth_;
+      const int32_t level = shared_ ? 0 : plane % depth_;
+      program.plane_rows.push_back(group * phases_ * rows_.stride +
+                                   level * kPlaneRows * rows_.dilation);
+    }
+    program.staged_bytes =
+        RoundUp(program.plane_rows.size() * plane_bytes_ + simd::kStagingSlack, kAlignment);
+    program.scratch_bytes = program.staged_bytes;
+  }
+
+  const ConvProblem& problem_;
+  const ConvShape& shape_;
+  const Window& rows_;
+  int32_t phases_;  // Output rows that share their planes.
+  int32_t depth_;   // Planes under them.
+  bool shared_;     // Whether one group's lower planes are later groups' upper ones.
+  int32_t pixel_bytes_;
+  int32_t width_;
+  int32_t plane_bytes_;
+  int32_t parts_;
+};
+
+}  // namespace
+
+ScheduledConv ScheduleInterleaved(const ConvProblem& problem) {
+  return InterleavedScheduler(problem).Schedule();
+}
+
+}  // namespace twite::cpu

@@ -1,0 +1,67 @@
+// Loads and stores of the start of a vector that touch no other memory. For per-set source files.
+#pragma once
+
+#include "kernels/simd/dot/multiply.h"
+
+namespace twite::simd {
+namespace {
+
+#if defined(__AVX512F__)
+
+// `count` is from 1 to 64.
+HWY_INLINE __mmask64 FirstBytes(int count) { return ~uint64_t{0} >> (64 - count); }
+
+HWY_INLINE ByteVector LoadFirst(const uint8_t* from, int count) {
+  return {_mm512_maskz_loadu_epi8(FirstBytes(count), from)};
+}
+
+// Stores `count` bytes of the kIndex-th piece of kSize bytes.
+template <int kSize, int kIndex>
+HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to, int count) {
+  const __mmask64 mask = FirstBytes(count);
+  if constexpr (kSize == 16) {
+    _mm_mask_storeu_epi8(to, mask, _mm512_extracti32x4_epi32(bytes.raw, kIndex));
+  } else if constexpr (kSize == 32) {
+    _mm256_mask_storeu_epi8(to, mask, _mm512_extracti64x4_epi64(bytes.raw, kIndex));
+  } else {
+    _mm512_mask_storeu_epi8(to, mask, bytes.raw);
+  }
+}
+
+#else
+
+// For less than a vector, in pieces of constant size: a call would spill every register.
+HWY_INLINE void CopyShort(uint8_t* to, const uint8_t* from, int count) {
+  int done = 0;
+  for (; count - done >= 4; done += 4) {
+    std::memcpy(to + done, from + done, 4);
+    asm("");  // Keeps the compiler from turning the loop into that call.
+  }
+  for (; done < count; ++done) {
+    to[done] = from[done];
+    asm("");
+  }
+}
+
+HWY_INLINE ByteVector LoadFirst(const uint8_t* from, int count) {
+  if (count == kVectorBytes) return hn::LoadU(Bytes(), from);
+  alignas(kVectorBytes) uint8_t staged[kVectorBytes] = {};
+  CopyShort(staged, from, count);
+  return hn::Load(Bytes(), staged);
+}
+
+template <int kSize, int kIndex>
+HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to, int count) {
+  if (HWY_LIKELY(count == kSize)) {
+    std::memcpy(to, reinterpret_cast<const uint8_t*>(&bytes) + kIndex * kSize, kSize);
+    return;
+  }
+  alignas(kVectorBytes) uint8_t staged[kVectorBytes];
+  hn::Store(bytes, Bytes(), staged);
+  CopyShort(to, staged + kIndex * kSize, count);
+}
+
+#endif
+
+}  // namespace
+}  // namespace twite::simd

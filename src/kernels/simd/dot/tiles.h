@@ -1,0 +1,112 @@
+// The tuned dot-product kernel, which every convolution and dense layer runs on.
+//
+// It knows nothing of images. For each position p and each channel c of one block it computes
+//
+//   output[p.output + c] = finish(bias[c] + sum over taps t of input[p.input + t.input] . w[t][c])
+//
+// where "." multiplies one 4-byte word: a float, or four 8-bit values. Strides, dilation, groups
+// and borders are all in the two tables of offsets. Channels lie in vector lanes. A dense tile
+// gives every lane the same word of input; a lanewise one gives each lane the next word, which
+// makes a depthwise convolution.
+#pragma once
+
+#include <cstdint>
+
+namespace twite::simd {
+
+inline constexpr int kWordBytes = 4;
+inline constexpr int kMaxTileVectors = 4;
+
+// In bytes.
+struct Position {
+  int32_t input;
+  int32_t output;
+};
+
+struct Tap {
+  int32_t input;  // In bytes.
+  int32_t word;   // Which of the block's rows of weights.
+};
+
+// A row of a block is a word for each lane of its vectors. It starts with the bias, and for int8
+// goes on with the three rows of a LaneScale.
+inline constexpr int kFloatHeaderRows = 1;
+inline constexpr int kInt8HeaderRows = 4;
+
+// How one channel's sum is rescaled: see Int8Kernels::lane_scale.
+struct LaneScale {
+  uint32_t words[kInt8HeaderRows - 1];
+};
+
+// Codes are in the instruction set's own signedness.
+struct Int8Finish {
+  int32_t zero_point;
+  uint8_t min;
+  uint8_t max;
+  uint8_t flip;  // XORed into the result.
+  // The zero point is the lowest code, and nothing else is clamped or flipped: the usual ReLU.
+  bool plain;
+};
+
+struct FloatFinish {
+  float min;
+  float max;
+};
+
+struct TileJob {
+  const uint8_t* input;
+  uint8_t* output;
+  const uint8_t* block;  // The header, then the weights.
+  const Position* positions;
+  const Tap* taps;
+  int32_t position_count;
+  int32_t tap_count;
+  int32_t channels;  // How many of the block's lanes are stored.
+
+  Int8Finish int8;
+  // If not null, a value for each position that is added to all of its sums.
+  const int32_t* position_terms;
+  // If not null, it is called on the sums of `rows` positions before they are rescaled.
+  void (*adjust)(const void* context, int32_t* sums, int rows);
+  const void* adjust_context;
+
+  FloatFinish real;
+  // If not null, floats laid out as the output that are added before the clamp.
+  const uint8_t* residual;
+};
+
+using TileFunction = void (*)(const TileJob& job);
+
+// Indexed by the number of vectors in the block, less one.
+struct TileFunctions {
+  int lanes;
+  int max_vectors;
+  TileFunction dense[kMaxTileVectors];
+  TileFunction lanewise[kMaxTileVectors];
+};
+
+struct FloatKernels {
+  TileFunctions tiles;
+};
+
+struct Int8Kernels {
+  static constexpr bool kUsesDotProduct = true;
+
+  TileFunctions tiles;
+
+  // Whether the dot instruction takes activations as uint8. Weights are always int8.
+  bool unsigned_activations;
+
+  // If true, the lanes rescale in floating point, which is exact only for a sum below 2^23 in
+  // magnitude, or one so large that it saturates and whose result still fits in 31 bits.
+  bool rescales_in_float;
+  LaneScale (*lane_scale)(int32_t mantissa, int32_t shift);
+
+  // Adds up each lane's bytes over `rows` rows of weights.
+  void (*sum_weights)(const uint8_t* weights, int32_t rows, int vectors, int32_t* sums);
+
+  // For each position, `factor` times the sum of the bytes under its taps.
+  void (*sum_inputs)(const TileJob& job, int32_t factor, int32_t* terms);
+};
+
+}  // namespace twite::simd
