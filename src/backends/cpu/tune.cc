@@ -1,11 +1,15 @@
 #include "backends/cpu/tune.h"
 
+#include "backends/cpu/conv/tune_conv.h"
+#include "backends/cpu/signedness.h"
 #include "passes/passes.h"
 
 namespace twite::cpu {
 
 void Tune(graph::Graph& graph, Target target) {
   if (target.isa == simd::Isa::kScalar) return;
+  ChooseSignedness(graph, target);
+  TuneConvolutions(graph, target);
   passes::RemoveDeadNodes(graph);
 }
 

@@ -50,11 +50,11 @@ class PackedWeights {
 
   std::vector<Block>& blocks() { return blocks_; }
 
-  // The words of one of a block's rows, header rows first.
+  // One of a block's rows, header rows first.
   template <typename Word>
   Word* row(const Block& block, int index) const {
-    return reinterpret_cast<Word*>(bytes_.data() + block.offset) +
-           ptrdiff_t{index} * block.vectors * lanes_;
+    const ptrdiff_t row_bytes = ptrdiff_t{block.vectors} * lanes_ * simd::kWordBytes;
+    return reinterpret_cast<Word*>(bytes_.data() + block.offset + index * row_bytes);
   }
 
   size_t size() const { return bytes_.size(); }
