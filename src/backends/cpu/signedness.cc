@@ -12,7 +12,8 @@ namespace twite::cpu {
 namespace {
 
 // Whether all of `nodes` use `buffer` as int8, and would take it flipped.
-bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes, graph::BufferId buffer) {
+bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes,
+            graph::BufferId buffer) {
   return std::ranges::all_of(nodes, [&](const graph::Node* node) {
     return IsTunedInt8Conv(graph, *node) &&
            std::ranges::all_of(node->operands, [&](const graph::Operand& operand) {
@@ -22,7 +23,8 @@ bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes, g
 }
 
 // Makes `nodes` use `place`, flipped, wherever they used `buffer`.
-void Redirect(const std::vector<graph::Node*>& nodes, graph::BufferId buffer, const graph::Value& place) {
+void Redirect(const std::vector<graph::Node*>& nodes, graph::BufferId buffer,
+              const graph::Value& place) {
   for (graph::Node* node : nodes) {
     for (graph::Operand& operand : node->operands) {
       if (operand.buffer != buffer) continue;

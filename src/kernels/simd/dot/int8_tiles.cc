@@ -59,31 +59,38 @@ struct Int8Kernel {
       for (int row = 0; row < kRows; ++row) sums[row][v] = rescaler.Apply<!kPlain>(sums[row][v]);
     }
 
-    // Four vectors of sums make one of bytes, so narrow blocks finish several positions at once.
+    const Destination to = {job.output, job.positions + first, job.channels, job.int8};
+    StoreRows<kPlain, 0>(to, sums);
+  }
+
+  // Copied from the job, which the compiler must assume that any store of bytes changes.
+  struct Destination {
+    uint8_t* output;
+    const Position* positions;
+    int channels;
+    Int8Finish finish;
+  };
+
+  // Four vectors of sums make one of bytes, so narrow blocks finish several positions at once.
+  template <bool kPlain, int kRow, int kRows, int kVectors>
+  static HWY_INLINE void StoreRows(const Destination& to, IntVector (&sums)[kRows][kVectors]) {
     constexpr int kTogether = 4 / kVectors;
-    constexpr int kPiece = kVectorBytes / kTogether;
-    const Int8Finish finish = job.int8;
-    const Position* const positions = job.positions + first;
-    uint8_t* const output = job.output;
-    const int channels = job.channels;
+    IntVector parts[4];
     TWITE_UNROLL
-    for (int row = 0; row < kRows; row += kTogether) {
-      const auto part = [&](int i) {
-        return sums[HWY_MIN(row + i * kTogether / 4, kRows - 1)][i % kVectors];
-      };
-      ByteVector bytes = Narrow(part(0), part(1), part(2), part(3));
-      if constexpr (!kPlain) bytes = ClampAndFlip(bytes, finish);
-      const auto store = [&]<int kIndex>() {
-        if constexpr (kIndex < kTogether) {
-          if (row + kIndex >= kRows) return;
-          StorePiece<kPiece, kIndex>(bytes, output + positions[row + kIndex].output, channels);
-        }
-      };
-      store.template operator()<0>();
-      store.template operator()<1>();
-      store.template operator()<2>();
-      store.template operator()<3>();
+    for (int i = 0; i < 4; ++i) {
+      parts[i] = sums[HWY_MIN(kRow + i * kTogether / 4, kRows - 1)][i % kVectors];
     }
+    ByteVector bytes = Narrow(parts[0], parts[1], parts[2], parts[3]);
+    if constexpr (!kPlain) bytes = ClampAndFlip(bytes, to.finish);
+    StorePieces<kVectorBytes / kTogether, HWY_MIN(kTogether, kRows - kRow)>(to, kRow, bytes);
+    if constexpr (kRow + kTogether < kRows) StoreRows<kPlain, kRow + kTogether>(to, sums);
+  }
+
+  template <int kSize, int kCount>
+  static HWY_INLINE void StorePieces(const Destination& to, int row, ByteVector bytes) {
+    if constexpr (kCount > 1) StorePieces<kSize, kCount - 1>(to, row, bytes);
+    StorePiece<kSize, kCount - 1>(bytes, to.output + to.positions[row + kCount - 1].output,
+                                  to.channels);
   }
 
   static HWY_INLINE ByteVector ClampAndFlip(ByteVector bytes, const Int8Finish& finish) {

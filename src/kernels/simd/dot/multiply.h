@@ -62,10 +62,15 @@ struct Int8Step {
 
   static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
     // With the x86 intrinsics GCC 12 copies the sum around each instruction, and loses a third.
+    // With a member as the operand it keeps an array of sums in memory.
 #if defined(__AVX512VNNI__)
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(activations.raw), "v"(weights.raw));
+    auto raw = sum.raw;
+    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(activations.raw), "v"(weights.raw));
+    sum.raw = raw;
 #elif defined(__AVXVNNI__)
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(activations.raw), "x"(weights.raw));
+    auto raw = sum.raw;
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(activations.raw), "x"(weights.raw));
+    sum.raw = raw;
 #elif defined(__ARM_FEATURE_DOTPROD)
     sum.raw = vdotq_s32(sum.raw, vreinterpretq_s8_s32(activations.raw),
                         vreinterpretq_s8_s32(weights.raw));
@@ -101,7 +106,9 @@ struct Int8Step {
   static HWY_INLINE void Accumulate(Sum& sum, const Operand& activations, const Operand& weights) {
     const __m256i products = _mm256_add_epi32(_mm256_madd_epi16(activations.even, weights.even),
                                               _mm256_madd_epi16(activations.odd, weights.odd));
-    asm("vpaddd %1, %0, %0" : "+x"(sum.raw) : "x"(products));
+    auto raw = sum.raw;
+    asm("vpaddd %1, %0, %0" : "+x"(raw) : "x"(products));
+    sum.raw = raw;
   }
 #endif
 };
