@@ -1,4 +1,4 @@
-// Operations on two plain numbers: float, int32_t or int64_t. Integers wrap.
+// Operations on two plain numbers of at least 32 bits. Integers wrap.
 #pragma once
 
 #include <math.h>
@@ -13,7 +13,10 @@ namespace portable {
 // The same bits in a type whose overflow is defined.
 inline uint32_t Wrapping(int32_t value) { return static_cast<uint32_t>(value); }
 inline uint64_t Wrapping(int64_t value) { return static_cast<uint64_t>(value); }
-inline float Wrapping(float value) { return value; }
+template <typename T>
+T Wrapping(T value) {
+  return value;
+}
 
 struct Add {
   template <typename T>

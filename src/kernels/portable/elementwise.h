@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 #include "kernels/portable/fault.h"
 
@@ -66,7 +67,7 @@ struct CheckedBinary {
 
   Fault Run(const T* a, const T* b, T* output) const {
     for (int32_t i = 0; i < b_count; ++i) {
-      const Fault fault = Operation::Check(b[i]);
+      const Fault fault = binary.operation.Check(b[i]);
       if (fault.code != Fault::kNone) return fault;
     }
     binary.Run(a, b, output);
@@ -74,16 +75,22 @@ struct CheckedBinary {
   }
 };
 
-// Takes each run of bytes from `chosen` or from `other`, by one boolean.
+// Takes each run of elements from `chosen` or from `other`, by one boolean. `Word` is any type of
+// the elements' size.
+template <typename Word>
 struct Select {
   int32_t runs;
-  int32_t run_bytes;
+  int32_t run;
+  int32_t chosen_stride;  // 0 if there is one element, else 1.
+  int32_t other_stride;
 
-  void Run(const uint8_t* condition, const uint8_t* chosen, const uint8_t* other,
-           uint8_t* output) const {
-    for (int32_t run = 0; run < runs; ++run, chosen += run_bytes, other += run_bytes) {
-      const uint8_t* source = condition[run] != 0 ? chosen : other;
-      for (int32_t i = 0; i < run_bytes; ++i) *output++ = source[i];
+  void Run(const uint8_t* condition, const Word* chosen, const Word* other, Word* output) const {
+    for (int32_t i = 0; i < runs; ++i) {
+      const Word* source = condition[i] != 0 ? chosen : other;
+      const int32_t stride = condition[i] != 0 ? chosen_stride : other_stride;
+      for (int32_t at = i * run; at < (i + 1) * run; ++at) {
+        memcpy(output + at, source + at * stride, sizeof(Word));
+      }
     }
   }
 };

@@ -93,6 +93,32 @@ inline Multiplier InverseSquareRootOf(int32_t value) {
   return {estimate, -exponent};
 }
 
+// ln x in Q5, for x >= 1 in Q12. A power of root two is taken out, so that the rest lies near the
+// fourth root of 1/2, and a rational function does what remains.
+inline int32_t FixedPointLogarithm(int32_t x) {
+  constexpr int32_t kLnTwo = 1488522236;
+  constexpr int32_t kRootHalf = 1518500250;
+  constexpr int32_t kCentre = 1805811301;
+  constexpr int32_t kQuarter = 1 << 23;  // In Q6.
+  const int32_t zeros = LeadingZeros(static_cast<uint32_t>(x));
+  const int32_t other_zeros = LeadingZeros(static_cast<uint32_t>(HighMultiply(x, kRootHalf))) - 1;
+  const int32_t rest =
+      Min(SaturatingShift(HighMultiply(SaturatingShift(x, zeros - 1), kRootHalf), 1),
+          SaturatingShift(x, other_zeros));
+  const int32_t twos = Max<int32_t>((12 - zeros) * 4 + 1, (12 - other_zeros) * 4 - 1) * kQuarter;
+
+  const auto mean = static_cast<int32_t>((int64_t{rest} + kCentre + 1) / 2);
+  const int32_t d = 2 * (rest - kCentre);
+  const int32_t d2 = HighMultiply(d, d);
+  const int32_t numerator = HighMultiply(d, rest) + HighMultiply(HighMultiply(d, d2), 117049297);
+  const int32_t denominator_less_one =
+      HighMultiply(mean, 1057819769 + d + HighMultiply(d2, 127690142)) + HighMultiply(d, 638450708);
+  return SaturatingShift(
+      HighMultiply(twos, kLnTwo) +
+          HighMultiply(RoundingShift(numerator, 6), OneOverOnePlus(denominator_less_one)),
+      1);
+}
+
 // 1 / (1 + e^-x) in Q0, for x with at most 5 integer bits.
 inline int32_t FixedPointLogistic(int32_t x, int32_t integer_bits) {
   if (x == 0) return 1 << 30;

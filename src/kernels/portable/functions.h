@@ -122,6 +122,13 @@ struct Complex {
   Real imaginary;
 };
 
+struct ComplexMultiply {
+  Complex<float> operator()(Complex<float> a, Complex<float> b) const {
+    return {a.real * b.real - a.imaginary * b.imaginary,
+            a.real * b.imaginary + a.imaginary * b.real};
+  }
+};
+
 struct Magnitude {
   float operator()(Complex<float> z) const { return hypotf(z.real, z.imaginary); }
   double operator()(Complex<double> z) const { return hypot(z.real, z.imaginary); }

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "kernels/portable/arithmetic.h"
 #include "kernels/portable/fault.h"
 #include "kernels/portable/fixed_point.h"
 #include "kernels/portable/requantize.h"
@@ -43,6 +44,98 @@ struct QuantizedMultiply {
 
   int32_t operator()(int32_t a, int32_t b) const {
     return output.Apply(Rescale((a - a_zero_point) * (b - b_zero_point), multiplier));
+  }
+};
+
+struct QuantizedDivide {
+  int32_t a_zero_point;
+  int32_t b_zero_point;
+  Multiplier multiplier;
+  OutputRange output;
+
+  Fault Check(int32_t b) const { return CheckDivisor(b - b_zero_point); }
+
+  int32_t operator()(int32_t a, int32_t b) const {
+    const int32_t sign = b < b_zero_point ? -1 : 1;
+    const int32_t dividend = (a - a_zero_point) * sign;
+    if (dividend == 0) return output.Apply(0);
+    const Reciprocal inverse = ReciprocalOf((b - b_zero_point) * sign);
+    const int32_t headroom =
+        LeadingZeros(static_cast<uint32_t>(dividend < 0 ? ~dividend * 2 + 1 : dividend * 2));
+    const int32_t quotient = HighMultiply(SaturatingShift(dividend, headroom), inverse.mantissa);
+    const int32_t shift = Max<int32_t>(multiplier.shift - inverse.exponent - headroom, -62);
+    return output.Apply(Rescale(quotient, {multiplier.mantissa, shift}));
+  }
+};
+
+// The aligned codes differ by at most 2^15.
+struct QuantizedSquaredDifference {
+  Alignment a;
+  Alignment b;
+  Multiplier multiplier;
+  OutputRange output;
+
+  int32_t operator()(int32_t a_code, int32_t b_code) const {
+    const int32_t difference = a.Apply(a_code) - b.Apply(b_code);
+    return output.Apply(Rescale(difference * difference, multiplier));
+  }
+};
+
+struct QuantizedCompare {
+  Alignment a;
+  Alignment b;
+  Compare compare;
+
+  bool operator()(int32_t a_code, int32_t b_code) const {
+    return compare(a.Apply(a_code), b.Apply(b_code));
+  }
+};
+
+struct QuantizedPrelu {
+  Multiplier positive;
+  QuantizedMultiply negative;
+
+  int32_t operator()(int32_t code, int32_t slope) const {
+    const int32_t value = code - negative.a_zero_point;
+    return value < 0 ? negative(code, slope) : negative.output.Apply(Rescale(value, positive));
+  }
+};
+
+struct QuantizedLeakyRelu {
+  int32_t zero_point;
+  Multiplier positive;
+  Multiplier negative;
+  int32_t slope_sign;
+  OutputRange output;
+
+  int32_t operator()(int32_t code) const {
+    const int32_t value = code - zero_point;
+    if (value >= 0) return output.Apply(Rescale(value, positive));
+    return output.Apply(slope_sign * Max<int32_t>(Rescale(value, negative), -INT32_MAX));
+  }
+};
+
+struct QuantizedAbsolute {
+  int32_t zero_point;
+  Multiplier multiplier;
+  OutputRange output;
+
+  int32_t operator()(int32_t code) const {
+    const int32_t value = code - zero_point;
+    return output.Apply(Rescale(value < 0 ? -value : value, multiplier));
+  }
+};
+
+// Rescales a sum of int8 codes, less their zero points, as if each had 19 bits of headroom first.
+struct QuantizedTotal {
+  Multiplier multiplier;  // Its shift is at most 18.
+  OutputRange output;
+
+  int32_t operator()(int32_t sum) const {
+    const int64_t high = (int64_t{sum} * multiplier.mantissa + (1 << 11)) >> 12;
+    const int32_t exponent = 19 - multiplier.shift;
+    const int64_t half = (int64_t{1} << (exponent - 1)) - (high < 0 ? 1 : 0);
+    return output.Apply(SaturateToInt32((high + half) >> exponent));
   }
 };
 

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "kernels/portable/arithmetic.h"
 #include "kernels/portable/requantize.h"
 #include "kernels/portable/window.h"
 
@@ -98,6 +99,47 @@ struct QuantizedSum {
   }
 };
 
+// The multiplier is applied once for each factor, which keeps the product in range.
+struct QuantizedProduct {
+  struct Accumulator {
+    bool started;
+    int32_t product;
+  };
+
+  int32_t zero_point;
+  Multiplier multiplier;
+  OutputRange output;
+
+  Accumulator Start() const { return {false, 1}; }
+  Accumulator Step(Accumulator so_far, int32_t code) const {
+    const int32_t factor = code - zero_point;
+    return {true, so_far.started ? Rescale(int64_t{so_far.product} * factor, multiplier) : factor};
+  }
+  int32_t Finish(Accumulator all, int32_t /*count*/) const {
+    return output.Apply(Rescale(int64_t{all.product}, multiplier));
+  }
+};
+
+// The first index of the largest or the smallest element.
+template <typename T>
+struct IndexOfExtreme {
+  struct Accumulator {
+    T best;
+    int32_t index;
+    int32_t seen;
+  };
+
+  bool largest;
+
+  Accumulator Start() const { return {}; }
+  Accumulator Step(Accumulator so_far, T element) const {
+    const bool better = largest ? element > so_far.best : element < so_far.best;
+    if (better || so_far.seen == 0) return {element, so_far.seen, so_far.seen + 1};
+    return {so_far.best, so_far.index, so_far.seen + 1};
+  }
+  int32_t Finish(Accumulator all, int32_t /*count*/) const { return all.index; }
+};
+
 // A tensor as [outer, extent, inner], whose middle axis is reduced.
 struct ReduceShape {
   int32_t outer;
@@ -118,6 +160,27 @@ struct Reduce {
           folded = reducer.Step(folded, input[i * shape.inner + inner]);
         }
         *output++ = static_cast<Output>(reducer.Finish(folded, shape.extent));
+      }
+    }
+  }
+};
+
+// Running sums along the middle axis.
+template <typename T>
+struct CumulativeSum {
+  ReduceShape shape;
+  bool exclusive;
+  bool reverse;
+
+  void Run(const T* input, T* output) const {
+    for (int32_t line = 0; line < shape.outer * shape.inner; ++line) {
+      const int32_t first = line / shape.inner * shape.extent * shape.inner + line % shape.inner;
+      T sum = 0;
+      for (int32_t i = 0; i < shape.extent; ++i) {
+        const int32_t at = first + (reverse ? shape.extent - 1 - i : i) * shape.inner;
+        const T next = Add()(sum, input[at]);
+        output[at] = exclusive ? sum : next;
+        sum = next;
       }
     }
   }

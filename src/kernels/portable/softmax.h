@@ -106,5 +106,25 @@ struct Int16Softmax {
   }
 };
 
+// The output has scale 1/16 and zero point 127. Differences from the largest code go to Q5.
+struct Int8LogSoftmax {
+  SoftmaxShape shape;
+  Multiplier to_difference;
+
+  void Run(const int8_t* input, const int32_t* exponentials, int8_t* output) const {
+    for (int32_t row = 0; row < shape.rows; ++row, input += shape.depth) {
+      const int32_t largest = LargestOf(input, shape.depth);
+      const int32_t log_sum = FixedPointLogarithm(
+          SaturateToInt32(SumOfExponentials(input, shape.depth, largest, exponentials)));
+      for (int32_t i = 0; i < shape.depth; ++i) {
+        const int32_t below = input[i] - largest;
+        const int64_t result = int64_t{Rescale(below, to_difference)} - log_sum;
+        *output++ = static_cast<int8_t>(
+            Clamp<int32_t>(RoundingShift(SaturateToInt32(result), 22) + 127, -128, 127));
+      }
+    }
+  }
+};
+
 }  // namespace portable
 }  // namespace twite

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/portable/functions.h"
 #include "ops/math/emit.h"
 #include "ops/math/tables.h"
 #include "ops/quantization.h"
@@ -41,16 +40,6 @@ std::vector<int32_t> Exponentials(portable::Multiplier to_difference) {
         portable::ExpOfNegative(portable::Rescale(-below, to_difference), kDifferenceBits);
   }
   return table;
-}
-
-// The kernels have one output quantisation each. Converters round it in their own ways, so one
-// that is close is taken as meant; any other costs a conversion.
-Value Conformed(graph::Builder& builder, const Value& result, const TensorType& declared) {
-  RequireQuantized(declared, "output");
-  const bool close = declared.element == result.element &&
-                     declared.zero_point() == result.zero_point() &&
-                     std::abs(declared.scale() / result.scale() - 1) < 0.01F;
-  return close ? result : Convert(builder, result, declared);
 }
 
 template <typename Output>
@@ -93,6 +82,26 @@ void LowerSoftmax(const Context& context) {
   context.SetOutput(0, Conformed(builder, result, declared));
 }
 
+void LowerLogSoftmax(const Context& context) {
+  graph::Builder& builder = context.builder();
+  const Value input = context.Input(0);
+  const portable::SoftmaxShape rows = RowsOf(input);
+  if (input.element == kFloat32) {
+    const Value centred = Apply(builder, BinaryOp::kSubtract, input,
+                                Reduce(builder, ReduceOp::kMaximum, input, {-1}));
+    const Value sum =
+        Reduce(builder, ReduceOp::kSum, Apply(builder, UnaryOp::kExponential, centred), {-1});
+    return context.SetOutput(
+        0, Apply(builder, BinaryOp::kSubtract, centred, Apply(builder, UnaryOp::kLogarithm, sum)));
+  }
+  RequireQuantized(input, "input");
+  const portable::Multiplier to_difference = ToDifference(input, 1);
+  const Value result = builder.Temporary({kInt8, input.shape, {{1.0F / 16}, {127}}});
+  builder.Call(portable::Int8LogSoftmax{rows, to_difference}, input,
+               builder.Constant(Exponentials(to_difference)), result);
+  context.SetOutput(0, Conformed(builder, result, context.OutputType(0, {})));
+}
+
 }  // namespace
 
 Value Softmax(graph::Builder& builder, const Value& value, float beta) {
@@ -104,6 +113,7 @@ Value Softmax(graph::Builder& builder, const Value& value, float beta) {
 Definitions SoftmaxOperators() {
   static constexpr Definition kDefinitions[] = {
       {Builtin::SOFTMAX, LowerSoftmax, {kFloat32, kFloat16, kInt8, kUInt8, kInt16}},
+      {Builtin::LOG_SOFTMAX, LowerLogSoftmax, {kFloat32, kInt8, kUInt8}},
   };
   return kDefinitions;
 }

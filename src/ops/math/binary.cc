@@ -1,11 +1,11 @@
-// Arithmetic on two plain numbers, and the operators that are no more than that or its quantised
-// form.
-#include <algorithm>
+// Arithmetic on two plain numbers.
+#include <cmath>
+#include <utility>
 
+#include "base/error.h"
 #include "kernels/portable/arithmetic.h"
 #include "ops/math/emit.h"
 #include "ops/quantization.h"
-#include "ops/registry.h"
 
 namespace twite::ops {
 namespace {
@@ -18,11 +18,7 @@ Value EmitChecked(graph::Builder& builder, const Value& a, const Value& b) {
   if constexpr (std::is_floating_point_v<T>) {
     return EmitBinary<T>(builder, Operation(), a, b, {a.element});
   } else {
-    Value output = builder.Temporary({a.element, BroadcastShapes(a.shape, b.shape)});
-    builder.Call(portable::CheckedBinary<Operation, T>{{PlanBroadcast(a.shape, b.shape), {}},
-                                                       static_cast<int32_t>(b.count())},
-                 a, b, output);
-    return output;
+    return EmitCheckedBinary<T>(builder, Operation(), a, b, {a.element});
   }
 }
 
@@ -81,14 +77,17 @@ Value EmitActivated(graph::Builder& builder, BinaryOp op, const Value& a, const 
   return result;
 }
 
-template <BinaryOp kOp, typename Options>
-void LowerArithmetic(const Context& context) {
-  const Value a = context.Input(0);
-  const Value b = context.Input(1);
-  const Activation activation = context.options<Options>().fused_activation_function;
-  context.SetOutput(0, HoldsCodes(a) ? ApplyQuantized(context.builder(), kOp, a, b,
-                                                      context.OutputType(0, {}), activation)
-                                     : Apply(context.builder(), kOp, a, b, activation));
+// For the types that only a few StableHLO operators take.
+template <typename T>
+Value EmitRare(graph::Builder& builder, BinaryOp op, const Value& a, const Value& b) {
+  const auto emit = [&](auto operation) {
+    return EmitBinary<T>(builder, operation, a, b, {a.element});
+  };
+  if (op == BinaryOp::kAdd) return emit(portable::Add());
+  if (op == BinaryOp::kMultiply) return emit(portable::Multiply());
+  if (op == BinaryOp::kMaximum) return emit(portable::Maximum());
+  if (op == BinaryOp::kMinimum) return emit(portable::Minimum());
+  Unsupported("this operation is not implemented for {}", a.element);
 }
 
 }  // namespace
@@ -96,6 +95,8 @@ void LowerArithmetic(const Context& context) {
 Value Apply(graph::Builder& builder, BinaryOp op, const Value& a, const Value& b,
             Activation activation) {
   RequireSameElement(a, b);
+  if (a.element == DataType::kFloat64) return EmitRare<double>(builder, op, a, b);
+  if (a.element == DataType::kUInt64) return EmitRare<uint64_t>(builder, op, a, b);
   const DataType working = WorkingType(a.element);
   const Value wide_a = Cast(builder, a, working);
   const Value wide_b = Cast(builder, b, working);
@@ -103,17 +104,6 @@ Value Apply(graph::Builder& builder, BinaryOp op, const Value& a, const Value& b
     return EmitActivated<T>(builder, op, wide_a, wide_b, activation);
   });
   return Cast(builder, result, a.element);
-}
-
-Definitions BinaryOperators() {
-  using enum BinaryOp;
-  constexpr TypeSet kNumbers = {kFloat32, kFloat16, kInt8, kUInt8, kInt16, kInt32, kInt64};
-  static constexpr Definition kDefinitions[] = {
-      {Builtin::ADD, LowerArithmetic<kAdd, tflite::AddOptions>, kNumbers},
-      {Builtin::SUB, LowerArithmetic<kSubtract, tflite::SubOptions>, kNumbers},
-      {Builtin::MUL, LowerArithmetic<kMultiply, tflite::MulOptions>, kNumbers},
-  };
-  return kDefinitions;
 }
 
 }  // namespace twite::ops

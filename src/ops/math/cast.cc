@@ -1,10 +1,12 @@
-// CAST. Only common pairs of types have a kernel; the others go by way of a wider type that holds
-// the value exactly.
+// CAST, and the parts of complex numbers. Only common pairs of types have a kernel; the others go
+// by way of a wider type that holds the value exactly.
 #include <array>
 #include <cstring>
 
+#include "base/limits.h"
 #include "graph/movement.h"
 #include "kernels/portable/convert.h"
+#include "kernels/portable/functions.h"
 #include "ops/math/emit.h"
 #include "ops/registry.h"
 
@@ -101,6 +103,32 @@ Value CastReal(graph::Builder& builder, const Value& value, DataType to) {
   }
 }
 
+DataType PartType(const Value& complex) {
+  return complex.element == kComplex64 ? kFloat32 : kFloat64;
+}
+
+// Part 0 is the real one.
+Value ComplexPart(graph::Builder& builder, const Value& value, int32_t part) {
+  const Shape pairs = {static_cast<int32_t>(value.count()), 2};
+  CheckShape(pairs);
+  return graph::Slice(builder, Retyped(value, PartType(value)).View(pairs), 1, part, 1)
+      .View(value.shape);
+}
+
+template <int32_t kPart>
+void LowerComplexPart(const Context& context) {
+  context.SetOutput(0, ComplexPart(context.builder(), context.Input(0), kPart));
+}
+
+void LowerComplexAbs(const Context& context) {
+  const Value input = context.Input(0);
+  const auto emit = [&]<typename Real>(Real) {
+    return EmitUnary<portable::Complex<Real>, Real>(context.builder(), portable::Magnitude(), input,
+                                                    {PartType(input)});
+  };
+  context.SetOutput(0, input.element == kComplex64 ? emit(float{}) : emit(double{}));
+}
+
 void LowerCast(const Context& context) {
   TensorType declared = context.OutputType(0, {});
   if (context.file_output(0).element == kUInt8) declared.element = kUInt8;
@@ -112,7 +140,12 @@ void LowerCast(const Context& context) {
 Value Cast(graph::Builder& builder, const Value& value, DataType element) {
   Value plain = value;
   plain.quantization = {};
-  return value.element == element ? plain : CastReal(builder, plain, element);
+  if (value.element == element) return plain;
+  if (value.element == kComplex64) return Cast(builder, ComplexPart(builder, plain, 0), element);
+  if (element != kComplex64) return CastReal(builder, plain, element);
+  const Value column =
+      Cast(builder, plain, kFloat32).View({static_cast<int32_t>(value.count()), 1});
+  return Retyped(graph::Pad(builder, column, {{0, 0}, {0, 1}}), kComplex64).View(value.shape);
 }
 
 Definitions CastOperators() {
@@ -120,7 +153,10 @@ Definitions CastOperators() {
       {Builtin::CAST,
        LowerCast,
        {kBool, kInt8, kUInt8, kInt16, kUInt16, kInt32, kUInt32, kInt64, kFloat16, kBFloat16,
-        kFloat32, kFloat64, kInt4}},
+        kFloat32, kFloat64, kComplex64, kInt2, kInt4, kUInt4}},
+      {Builtin::REAL, LowerComplexPart<0>, {kComplex64, kComplex128}},
+      {Builtin::IMAG, LowerComplexPart<1>, {kComplex64, kComplex128}},
+      {Builtin::COMPLEX_ABS, LowerComplexAbs, {kComplex64, kComplex128}},
   };
   return kDefinitions;
 }

@@ -38,7 +38,7 @@ enum class BinaryOp {
 Value Apply(graph::Builder& builder, BinaryOp op, const Value& a, const Value& b,
             tflite::Activation activation = tflite::Activation::kNone);
 
-// Adds, subtracts or multiplies quantised values of one type. `output` gives the quantisation.
+// The same for quantised values of one type. `output` gives the result's quantisation.
 Value ApplyQuantized(graph::Builder& builder, BinaryOp op, const Value& a, const Value& b,
                      const TensorType& output,
                      tflite::Activation activation = tflite::Activation::kNone);
@@ -67,6 +67,7 @@ enum class UnaryOp {
 
 // A function of a float value.
 Value Apply(graph::Builder& builder, UnaryOp op, const Value& value);
+float Evaluate(UnaryOp op, float value);
 Value Clip(graph::Builder& builder, const Value& value, portable::FloatRange range);
 
 // The same numbers in another type, as C++ converts them; quantisation is ignored and dropped.

@@ -1,6 +1,7 @@
 #include "ops/math/emit.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -68,6 +69,16 @@ void RequireCodes(const TensorType& type, std::string_view role) {
   RequireQuantized(type, role);
   Require(type.element != DataType::kInt16 || type.zero_point() == 0,
           "the {} is int16 with zero point {}; it must be 0", role, type.zero_point());
+}
+
+bool IsCloseTo(const TensorType& declared, float scale, int32_t zero_point) {
+  return declared.zero_point() == zero_point && std::abs(declared.scale() / scale - 1) < 0.01F;
+}
+
+Value Conformed(graph::Builder& builder, const Value& result, const TensorType& declared) {
+  const bool close = declared.element == result.element &&
+                     IsCloseTo(declared, result.scale(), result.zero_point());
+  return close ? result : Convert(builder, result, declared);
 }
 
 DataType WorkingType(DataType element) {

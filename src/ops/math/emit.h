@@ -26,6 +26,13 @@ inline bool HoldsCodes(const TensorType& type) {
 // RequireQuantized, and for int16 a zero point of 0.
 void RequireCodes(const TensorType& type, std::string_view role);
 
+// Some kernels have one output quantisation. Converters round it in their own ways, so a declared
+// one that is this close is taken as meant.
+bool IsCloseTo(const TensorType& declared, float scale, int32_t zero_point);
+
+// The result of such a kernel, converted if the declared type is not close to it.
+Value Conformed(graph::Builder& builder, const Value& result, const TensorType& declared);
+
 template <typename Input, typename Output = Input, typename Operation>
 Value EmitUnary(graph::Builder& builder, const Operation& operation, const Value& input,
                 const TensorType& type) {
@@ -43,6 +50,16 @@ Value EmitBinary(graph::Builder& builder, const Operation& operation, const Valu
   builder.Call(
       portable::Binary<Operation, Input, Output>{PlanBroadcast(a.shape, b.shape), operation}, a, b,
       output);
+  return output;
+}
+
+template <typename T, typename Operation>
+Value EmitCheckedBinary(graph::Builder& builder, const Operation& operation, const Value& a,
+                        const Value& b, const TensorType& type) {
+  Value output = TemporaryLike(builder, type, BroadcastShapes(a.shape, b.shape));
+  builder.Call(portable::CheckedBinary<Operation, T>{{PlanBroadcast(a.shape, b.shape), operation},
+                                                     static_cast<int32_t>(b.count())},
+               a, b, output);
   return output;
 }
 
@@ -77,6 +94,13 @@ Value EmitQuantized(graph::Builder& builder, const Operation& operation, const V
                     const Value& b, const TensorType& type) {
   if (a.element == DataType::kInt8) return EmitInt8Binary(builder, operation, a, b, type);
   return EmitBinary<int16_t>(builder, operation, a, b, type);
+}
+
+// The same memory as plain values of another type of its size.
+inline Value Retyped(Value value, DataType element) {
+  value.element = element;
+  value.quantization = {};
+  return value;
 }
 
 // The type, one of float32, int32 and int64, in which kernels compute on plain values of `element`.

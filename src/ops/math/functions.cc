@@ -15,10 +15,9 @@ Value EmitReal(graph::Builder& builder, const Value& value, const Operation& ope
   return Cast(builder, EmitUnary<float>(builder, operation, real, real), value.element);
 }
 
-}  // namespace
-
-Value Apply(graph::Builder& builder, UnaryOp op, const Value& value) {
-  const auto emit = [&](auto operation) { return EmitReal(builder, value, operation); };
+// Calls `emit` with the operation's struct.
+template <typename Emit>
+auto WithOperation(UnaryOp op, const Emit& emit) {
   // clang-format off
   switch (op) {
     case UnaryOp::kNegate: return emit(portable::Negate());
@@ -43,6 +42,16 @@ Value Apply(graph::Builder& builder, UnaryOp op, const Value& value) {
   }
   // clang-format on
   return emit(portable::TanhGelu());
+}
+
+}  // namespace
+
+Value Apply(graph::Builder& builder, UnaryOp op, const Value& value) {
+  return WithOperation(op, [&](auto operation) { return EmitReal(builder, value, operation); });
+}
+
+float Evaluate(UnaryOp op, float value) {
+  return WithOperation(op, [value](auto operation) { return operation(value); });
 }
 
 Value Clip(graph::Builder& builder, const Value& value, portable::FloatRange range) {

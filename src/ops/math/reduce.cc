@@ -1,8 +1,9 @@
-// MEAN, SUM and the REDUCE_ operators.
+// MEAN, SUM, the REDUCE_ operators, ARG_MAX and ARG_MIN.
 #include "kernels/portable/reduce.h"
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -122,14 +123,25 @@ Value ReduceQuantized(graph::Builder& builder, ReduceOp op, const Reduction& red
     const bool same = input.scale() == output.scale() && input.zero_point() == output.zero_point();
     return same ? codes : Convert(builder, codes, output);
   }
+  const auto emit = [&](const auto& reducer) {
+    return input.element == kInt8 ? Emit<int8_t>(builder, reducer, reduction, output)
+                                  : Emit<int16_t>(builder, reducer, reduction, output);
+  };
+  if (op == ReduceOp::kProduct) {
+    const int32_t factors = reduction.shape.extent;
+    const double multiplier = factors == 0
+                                  ? 1.0 / output.scale()
+                                  : input.scale() / std::pow(output.scale(), 1.0 / factors);
+    return emit(portable::QuantizedProduct{input.zero_point(), ToMultiplier(multiplier),
+                                           IntegerRange(Activation::kNone, output)});
+  }
   portable::QuantizedSum sum = {input.zero_point(),
                                 ToMultiplier(static_cast<double>(input.scale()) / output.scale()),
                                 IntegerRange(Activation::kNone, output)};
   if (op == ReduceOp::kMean && reduction.shape.extent > 0) {
     sum.multiplier = Divided(sum.multiplier, reduction.shape.extent);
   }
-  return input.element == kInt8 ? Emit<int8_t>(builder, sum, reduction, output)
-                                : Emit<int16_t>(builder, sum, reduction, output);
+  return emit(sum);
 }
 
 template <ReduceOp kOp>
@@ -142,6 +154,33 @@ void LowerReduce(const Context& context) {
                            : ReducePlain(builder, kOp, reduction);
   const bool keep = context.options<tflite::ReducerOptions>().keep_dims;
   context.SetOutput(0, result.View(keep ? reduction.kept : reduction.dropped));
+}
+
+template <bool kLargest>
+void LowerIndexOfExtreme(const Context& context) {
+  graph::Builder& builder = context.builder();
+  const std::vector<int32_t> axes = context.KnownIntegers(1);
+  Require(axes.size() == 1, "there are {} axes; there must be one", axes.size());
+  Value input = context.Input(0);
+  Require(input.dim(NormalizeAxis(axes[0], input.rank())) > 0, "axis {} of {} is empty", axes[0],
+          input.shape);
+  if (input.element == kUInt8) input = graph::FlipSignedness(builder, input);
+  if (input.element != kInt8) input = Cast(builder, input, WorkingType(input.element));
+
+  const Reduction reduction = Gather(builder, input, axes);
+  const auto emit = [&]<typename T>(T) {
+    Value indices = builder.Temporary({kInt32, reduction.dropped});
+    builder.Call(
+        portable::Reduce<portable::IndexOfExtreme<T>, T, int32_t>{reduction.shape, {kLargest}},
+        reduction.input, indices);
+    return indices;
+  };
+  const DataType declared = context.file_output(0).element;
+  Require(declared == kInt32 || declared == kInt64, "the output is {}; it must be int32 or int64",
+          declared);
+  const Value indices =
+      input.element == kInt8 ? emit(int8_t{}) : WithWorkingType(input.element, emit);
+  context.SetOutput(0, Cast(builder, indices, declared));
 }
 
 }  // namespace
@@ -159,6 +198,9 @@ Definitions ReduceOperators() {
       {Builtin::SUM, LowerReduce<kSum>, kNumbers},
       {Builtin::REDUCE_MAX, LowerReduce<kMaximum>, kNumbers},
       {Builtin::REDUCE_MIN, LowerReduce<kMinimum>, kNumbers},
+      {Builtin::REDUCE_PROD, LowerReduce<kProduct>, kNumbers},
+      {Builtin::ARG_MAX, LowerIndexOfExtreme<true>, kNumbers | TypeSet{kBool}},
+      {Builtin::ARG_MIN, LowerIndexOfExtreme<false>, kNumbers | TypeSet{kBool}},
       {Builtin::REDUCE_ALL, LowerReduce<kAll>, {kBool}},
       {Builtin::REDUCE_ANY, LowerReduce<kAny>, {kBool}},
   };

@@ -9,7 +9,8 @@ namespace twite::ops {
 
 // Each sample is moved by half of the error that interpolation makes midway to the next. All of it
 // is in float, in the reference's order.
-std::vector<int16_t> SampleFunction(float (*function)(float), Int16Codes input, Int16Codes output) {
+std::vector<int16_t> SampleFunction(const std::function<float(float)>& function, Int16Codes input,
+                                    Int16Codes output) {
   constexpr int kSteps = portable::SampledFunction::kEntries - 1;
   const auto real = [](Int16Codes codes, int32_t code) {
     return codes.scale * static_cast<float>(code - codes.zero_point);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "kernels/portable/interpolate.h"
@@ -15,7 +16,8 @@ struct Int16Codes {
 };
 
 // For portable::SampledFunction. The output's zero point sets only the width of its range.
-std::vector<int16_t> SampleFunction(float (*function)(float), Int16Codes input, Int16Codes output);
+std::vector<int16_t> SampleFunction(const std::function<float(float)>& function, Int16Codes input,
+                                    Int16Codes output);
 
 // For portable::Int16Logistic and portable::Int16Tanh.
 std::vector<uint16_t> SigmoidTable();

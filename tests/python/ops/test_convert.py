@@ -111,13 +111,14 @@ CAST_TYPES = [
     "float16",
     "float32",
     "float64",
+    "complex64",
 ]
 
 
 @pytest.mark.parametrize("source", CAST_TYPES)
 def test_cast(rng, isa, source):
     # C++ leaves a float outside the target's range undefined.
-    bounds = (0, 127) if source.startswith("float") else (None, None)
+    bounds = (0, 127) if source.startswith(("float", "complex")) else (None, None)
     g = Graph()
     x = g.input(random_array(rng, source, [3, 23], *bounds))
     g.output(*(g.op("CAST", x, dtype=result) for result in CAST_TYPES))

@@ -134,3 +134,14 @@ def test_softmax_of_a_scalar_is_refused():
     g = Graph()
     g.output(g.op("SOFTMAX", g.input("float32", []), beta=1))
     assert_refused(g, "needs an axis")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+def test_log_softmax(rng, isa, dtype):
+    quant = {"int8": (1 / 16, 127), "uint8": (1 / 16, 255)}.get(dtype)
+    g = Graph()
+    for depth in [1, 2, 10, 33, 1000]:
+        for span in [2, 12, 80]:
+            x = g.input(dtype, [2, 9, depth], quant_for(rng, dtype, span=span))
+            g.output(g.op("LOG_SOFTMAX", x, quant=quant))
+    assert_agrees(g, oracle_for(dtype))

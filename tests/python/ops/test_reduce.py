@@ -1,8 +1,20 @@
 """Reductions along axes."""
 
+import itertools
+
 import numpy as np
 import pytest
-from support import LITERT_REF, TFLM, TWITE, Graph, assert_agrees, assert_refused, random_quant
+from support import (
+    LITERT_BUILTIN,
+    LITERT_REF,
+    TFLM,
+    TWITE,
+    Graph,
+    assert_agrees,
+    assert_refused,
+    random_array,
+    random_quant,
+)
 
 REDUCTIONS = [
     ([5], [0]),
@@ -54,3 +66,48 @@ def test_a_bad_axis_is_refused():
     g = Graph()
     g.output(g.op("MEAN", g.input("float32", [2, 3]), [2]))
     assert_refused(g, "axis 2 is out of range")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int16", "int32", "int64"])
+def test_product(rng, dtype):
+    g = Graph()
+    for shape, axes in [([3], [0]), ([4, 2, 5], [1]), ([2, 6, 2], [0, 2])]:
+        quantized = dtype in ("int8", "int16")
+        data = random_array(rng, dtype, shape, *(() if quantized else (-9, 9)))
+        x = g.input(data, quant=random_quant(rng, dtype, span=3) if quantized else None)
+        quant = random_quant(rng, dtype) if quantized else None
+        g.output(g.op("REDUCE_PROD", x, axes, quant=quant))
+    assert_agrees(g, LITERT_REF)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "int8", "uint8", "int32"])
+@pytest.mark.parametrize("op", ["ARG_MAX", "ARG_MIN"])
+def test_index_of_extreme(rng, isa, op, dtype):
+    g = Graph()
+    shapes = [[1], [40, 2], [67, 21], [5, 16], [3, 33], [2, 300, 17], [3, 1001], [2, 5, 70]]
+    for shape in shapes:
+        for axis in range(-1, len(shape) - 1):
+            data = random_array(rng, dtype, shape)
+            if dtype == "float32":
+                data = np.round(data * 4)
+            quant = random_quant(rng, dtype) if dtype == "uint8" and axis < 0 else None
+            result = str(rng.choice(["int32", "int64"]))
+            g.output(g.op(op, g.input(data, quant=quant), [axis], dtype=result, output_type=result))
+    assert_agrees(g, LITERT_REF)
+
+
+def test_the_index_in_an_empty_axis_is_refused():
+    g = Graph()
+    g.output(g.op("ARG_MAX", g.input("float32", [2, 0]), [1], dtype="int32", output_type="int32"))
+    assert_refused(g, "is empty")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int32", "int64"])
+def test_cumsum(dtype):
+    quant = (0.05, 7) if dtype == "int8" else None
+    g = Graph()
+    x = g.input(dtype, [3, 9, 4], quant)
+    for axis, flags in itertools.product([0, 1, -1], range(4)):
+        details = {"exclusive": bool(flags & 1), "reverse": bool(flags & 2)}
+        g.output(g.op("CUMSUM", x, axis, shape=x.shape, quant=quant and (0.21, -3), **details))
+    assert_agrees(g, TFLM if quant else LITERT_BUILTIN)
