@@ -8,5 +8,7 @@ namespace twite::cli {
 void AddRunCommand(CommandLine& line);
 void AddBenchCommand(CommandLine& line);
 void AddInspectCommand(CommandLine& line);
+void AddCompileCommand(CommandLine& line);
+void AddSimCommand(CommandLine& line);
 
 }  // namespace twite::cli

@@ -5,5 +5,7 @@ int main(int argc, char** argv) {
   AddRunCommand(line);
   AddBenchCommand(line);
   AddInspectCommand(line);
+  AddCompileCommand(line);
+  AddSimCommand(line);
   return static_cast<int>(line.Run(argc, argv));
 }

@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 
 import numpy as np
 import pytest
@@ -67,3 +68,30 @@ def report(twite_command):
         return json.loads(twite_command(*arguments, "--json", **options).stdout)
 
     return run
+
+
+@pytest.fixture
+def simulate(twite_command):
+    """The JSON of a `twite sim` that must agree with the host, and compile with no warning."""
+
+    def run(model, target, *arguments):
+        process = twite_command("sim", model, *arguments, "--target", target, "--json")
+        assert "warning" not in process.stderr, process.stderr
+        result = json.loads(process.stdout)
+        assert result["matches_host"]
+        assert result["guards_intact"]
+        return result
+
+    return run
+
+
+@pytest.fixture
+def least_ram(refused, tmp_path):
+    """The smallest --max-ram that `twite compile` says would do."""
+
+    def find(model, target, *arguments):
+        command = ["compile", model, "--target", target, "-o", tmp_path / "unused", *arguments]
+        message = refused(*command, "--max-ram", 0, exit_code=7)
+        return int(re.search(r"the least that would is (\d+)", " ".join(message.split()))[1])
+
+    return find
