@@ -3,12 +3,14 @@
 #include "graph/uses.h"
 #include "kernels/portable/conv.h"
 #include "kernels/portable/copy.h"
+#include "kernels/portable/hybrid.h"
 #include "passes/passes.h"
 
 namespace twite::passes {
 namespace {
 
-bool IsZero(const graph::Graph& graph, const graph::Value& fill, const portable::FloatConv&) {
+template <typename RealConv>
+bool IsZero(const graph::Graph& graph, const graph::Value& fill, const RealConv&) {
   return graph.Contents<float>(fill)[0] == 0;
 }
 
@@ -54,6 +56,7 @@ void FusePadding(graph::Graph& graph) {
   for (graph::Node& node : graph.nodes) {
     Fuse<portable::FloatConv>(graph, uses, node);
     Fuse<portable::Int8Conv>(graph, uses, node);
+    Fuse<portable::WeightOnlyConv>(graph, uses, node);
   }
 }
 

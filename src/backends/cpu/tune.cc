@@ -1,6 +1,7 @@
 #include "backends/cpu/tune.h"
 
 #include "backends/cpu/conv/tune_conv.h"
+#include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/signedness.h"
 #include "passes/passes.h"
 
@@ -9,7 +10,12 @@ namespace twite::cpu {
 void Tune(graph::Graph& graph, Target target) {
   if (target.isa == simd::Isa::kScalar) return;
   ChooseSignedness(graph, target);
+  DequantizeWeights(graph);
   TuneConvolutions(graph, target);
+  TuneHybridLayers(graph, target);
+  TuneMatMuls(graph, target);
+  TuneResizes(graph, target);
+  TuneFfts(graph, target);
   passes::RemoveDeadNodes(graph);
 }
 

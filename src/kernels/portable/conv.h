@@ -22,6 +22,13 @@ struct ConvShape {
   int32_t depth() const { return input_channels / groups; }
   int32_t filter_size() const { return rows.taps * columns.taps * depth(); }
   int32_t output_pixels() const { return batch * rows.output * columns.output; }
+  // Whether each output pixel reads just the input pixel at the same place.
+  bool pointwise() const { return IsIdentity(rows) && IsIdentity(columns); }
+
+  static bool IsIdentity(const Window& window) {
+    return window.taps == 1 && window.pad == 0 && window.input == window.output &&
+           (window.stride == 1 || window.input == 1);
+  }
 };
 
 struct FloatArithmetic {

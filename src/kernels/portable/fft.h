@@ -1,7 +1,8 @@
 // Fast Fourier transforms of floats, for lengths that are powers of two.
 //
 // Complex numbers are pairs of floats, real part first. The twiddles for length n are the n / 2
-// complex numbers exp(-2 pi i k / n); ops/image/fft.h makes them.
+// complex numbers exp(-2 pi i k / n); ops/image/fft.h makes them. `Real` is float, or a vector
+// of floats to do several transforms at once.
 #pragma once
 
 #include <stdint.h>
@@ -11,16 +12,17 @@
 namespace twite {
 namespace portable {
 
-// Transforms `length` complex numbers in place. They are `stride` floats apart, and the twiddles
+// Transforms `length` complex numbers in place. They are `stride` numbers apart, and the twiddles
 // are those of `length * twiddle_step`.
-inline void ComplexFft(float* data, int32_t length, int64_t stride, const float* twiddles,
-                       int32_t twiddle_step) {
+template <typename Real>
+void ComplexFft(Real* data, int32_t length, int64_t stride, const float* twiddles,
+                int32_t twiddle_step) {
   for (int32_t i = 1, reversed = 0; i < length; ++i) {
     int32_t bit = length / 2;
     for (; (reversed & bit) != 0; bit /= 2) reversed ^= bit;
     reversed |= bit;
     for (int32_t part = 0; part < 2 && i < reversed; ++part) {
-      const float kept = data[i * stride + part];
+      const Real kept = data[i * stride + part];
       data[i * stride + part] = data[reversed * stride + part];
       data[reversed * stride + part] = kept;
     }
@@ -31,10 +33,10 @@ inline void ComplexFft(float* data, int32_t length, int64_t stride, const float*
       const float cosine = twiddles[k * step];
       const float sine = twiddles[k * step + 1];
       for (int32_t i = k; i < length; i += 2 * half) {
-        float* even = data + i * stride;
-        float* odd = even + half * stride;
-        const float real = odd[0] * cosine - odd[1] * sine;
-        const float imaginary = odd[0] * sine + odd[1] * cosine;
+        Real* even = data + i * stride;
+        Real* odd = even + half * stride;
+        const Real real = odd[0] * cosine - odd[1] * sine;
+        const Real imaginary = odd[0] * sine + odd[1] * cosine;
         odd[0] = even[0] - real;
         odd[1] = even[1] - imaginary;
         even[0] += real;
@@ -47,23 +49,34 @@ inline void ComplexFft(float* data, int32_t length, int64_t stride, const float*
 // A real transform is a complex one of half the length, on the even and odd samples as real and
 // imaginary parts. This goes from the bins of that to the real transform's (`sign` 1) or, with both
 // sides conjugated, back (`sign` -1). It leaves bin 0 alone.
-inline void Untangle(float* bins, int32_t length, const float* twiddles, float sign) {
+template <typename Real>
+void Untangle(Real* bins, int32_t length, const float* twiddles, float sign) {
   for (int32_t k = 2; k <= length / 2; k += 2) {
-    float* low = bins + k;
-    float* high = bins + length - k;
-    const float even_real = 0.5F * (low[0] + high[0]);
-    const float even_imaginary = 0.5F * (low[1] - high[1]);
-    const float odd_real = 0.5F * (low[1] + high[1]);
-    const float odd_imaginary = 0.5F * (high[0] - low[0]);
+    Real* low = bins + k;
+    Real* high = bins + length - k;
+    const Real even_real = 0.5F * (low[0] + high[0]);
+    const Real even_imaginary = 0.5F * (low[1] - high[1]);
+    const Real odd_real = 0.5F * (low[1] + high[1]);
+    const Real odd_imaginary = 0.5F * (high[0] - low[0]);
     const float cosine = twiddles[k] * sign;
     const float sine = twiddles[k + 1];
-    const float real = odd_real * cosine - odd_imaginary * sine;
-    const float imaginary = odd_real * sine + odd_imaginary * cosine;
+    const Real real = odd_real * cosine - odd_imaginary * sine;
+    const Real imaginary = odd_real * sine + odd_imaginary * cosine;
     low[0] = even_real + real;
     low[1] = sign * (even_imaginary + imaginary);
     high[0] = even_real - real;
     high[1] = sign * (imaginary - even_imaginary);
   }
+}
+
+// From `length` samples, at least 2, to length / 2 + 1 complex bins.
+template <typename Real>
+void RealFftInPlace(Real* data, int32_t length, const float* twiddles) {
+  ComplexFft(data, length / 2, 2, twiddles, 2);
+  Untangle(data, length, twiddles, 1);
+  data[length] = data[0] - data[1];
+  data[0] += data[1];
+  data[1] = data[length + 1] = Real{};
 }
 
 // Each row of `input_length` samples is cut or zero-padded to `length`, and gives length / 2 + 1
@@ -78,12 +91,7 @@ struct RealFft {
     const int32_t samples = Min(input_length, length);
     for (int32_t row = 0; row < rows; ++row, input += input_length, output += floats) {
       for (int32_t i = 0; i < floats; ++i) output[i] = i < samples ? input[i] : 0;
-      if (length == 1) continue;
-      ComplexFft(output, length / 2, 2, twiddles, 2);
-      Untangle(output, length, twiddles, 1);
-      output[length] = output[0] - output[1];
-      output[0] += output[1];
-      output[1] = 0;
+      if (length > 1) RealFftInPlace(output, length, twiddles);
     }
   }
 };

@@ -27,10 +27,6 @@ Quantized QuantizeRows(graph::Builder& builder, const Value& input, int32_t rows
   return result;
 }
 
-bool IsPointwise(const portable::Window& window) {
-  return window.taps == 1 && window.stride == 1 && window.pad == 0 && window.input == window.output;
-}
-
 portable::WeightOnlyArithmetic WeightOnly(const DotProduct& dot) {
   return {WeightZeroPoint(dot.weights), RealRange(dot.activation)};
 }
@@ -52,7 +48,7 @@ void LowerHybridConv(graph::Builder& builder, const DotProduct& dot) {
     return;
   }
   // Where each output reads one pixel, each pixel can have its own scale.
-  if (IsPointwise(shape.rows) && IsPointwise(shape.columns)) {
+  if (shape.pointwise()) {
     shape.batch = shape.output_pixels();
     shape.rows = shape.columns = {1, 1, 1, 1, 1, 0};
   }

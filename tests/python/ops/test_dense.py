@@ -219,6 +219,15 @@ def test_blocks_must_match_their_scales(rng):
     assert_refused(g, "need 4 for each of 4 units")
 
 
+@pytest.mark.parametrize("make", [conv, pointwise, dense])
+def test_hybrid_results_do_not_depend_on_the_target(make, rng, target, monkeypatch):
+    graphs = [finished(*make(rng, HYBRID_PER_CHANNEL, depth)) for depth in (32, 33, 70, 300)]
+    actual = [target(3).run(g) for g in graphs]
+    monkeypatch.setenv("TWITE_ISA", "scalar")
+    for g, outputs in zip(graphs, actual, strict=True):
+        assert_outputs_agree(outputs, TWITE.run(g), tolerance=0, because="the sums are integers")
+
+
 def test_hybrid_weights_declared_as_uint8_hold_int8(rng):
     layer, op, options = dense(rng, HYBRID, 64)
     layer.weights.table.type = schema.TensorType.UINT8
@@ -272,9 +281,17 @@ def test_batch_matmul(dtype, constant, rng, isa):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 def test_large_batch_matmul(dtype, rng, target):
-    for extents in ([70, 130, 100], [1, 300, 65], [33, 3, 129], [64, 64, 64]):
+    for extents in ([70, 130, 100], [1, 300, 65], [33, 3, 129], [64, 64, 64], [301, 200, 16]):
         g = matmul(rng, [dtype] * 3, [3], [3], constant=False, extents=extents)
         assert_agrees(g, TFLM, engine=target(2))
+
+
+@pytest.mark.parametrize("multiplier", [2.0**-17, 0.75, 3])
+def test_batch_matmul_with_extreme_multipliers(multiplier, rng, isa):
+    g = Graph()
+    low, high = (100, 127) if multiplier < 0.5 else (-3, 3)
+    x, y = (g.input(random_array(rng, "int8", [9, 700], low, high), quant=(1, -1)) for _ in "xy")
+    assert_agrees(g.output(g.op("BATCH_MATMUL", x, y, adj_y=True, quant=(1 / multiplier, 0))), TFLM)
 
 
 @pytest.mark.parametrize("constant", [False, True])

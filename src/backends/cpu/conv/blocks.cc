@@ -6,10 +6,9 @@
 #include "base/math.h"
 
 namespace twite::cpu {
-namespace {
 
 // Four channels by four words at a time, as 16-byte vectors.
-void Transpose(const WeightMatrix& matrix, const Block& block, int32_t pitch, uint32_t* packed) {
+void PackBlock(const WeightMatrix& matrix, const Block& block, int32_t pitch, uint32_t* packed) {
   using Words = uint32_t __attribute__((vector_size(16)));
   const auto source = [&](int32_t lane, int32_t word) {
     return matrix.row(block.first_channel + lane) + ptrdiff_t{word} * simd::kWordBytes;
@@ -42,8 +41,6 @@ void Transpose(const WeightMatrix& matrix, const Block& block, int32_t pitch, ui
   }
 }
 
-}  // namespace
-
 WeightMatrix WeightMatrix::Filled(int32_t channels, int32_t words, std::byte fill) {
   WeightMatrix matrix = {.channels = channels, .words = words};
   matrix.storage.assign(channels * matrix.row_bytes(), fill);
@@ -73,7 +70,7 @@ PackedWeights::PackedWeights(const WeightMatrix& matrix, const BlockLayout& layo
   }
   bytes_ = AlignedBytes(size);
   for (const Block& block : blocks_) {
-    Transpose(matrix, block, block.vectors * lanes_, row<uint32_t>(block, layout.header_rows));
+    PackBlock(matrix, block, block.vectors * lanes_, row<uint32_t>(block, layout.header_rows));
   }
 }
 

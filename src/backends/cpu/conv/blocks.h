@@ -34,6 +34,9 @@ struct Block {
   simd::TileFunction tile = nullptr;
 };
 
+// Writes the block's channels as rows, `pitch` words apart, that hold one word of each.
+void PackBlock(const WeightMatrix& matrix, const Block& block, int32_t pitch, uint32_t* packed);
+
 struct BlockLayout {
   const simd::TileFunctions& tiles;
   int header_rows;

@@ -12,19 +12,10 @@ namespace {
 using portable::ConvShape;
 using portable::Window;
 
-bool IsIdentity(const Window& window) {
-  return window.taps == 1 && window.pad == 0 && window.input == window.output &&
-         (window.stride == 1 || window.input == 1);
-}
-
-bool IsPointwise(const ConvShape& shape) {
-  return IsIdentity(shape.rows) && IsIdentity(shape.columns);
-}
-
 Window Identity(int32_t extent) { return {extent, extent, 1, 1, 1, 0}; }
 
 std::optional<Widening> WidenBy(ConvShape shape, int32_t factor) {
-  if (IsPointwise(shape) && shape.columns.input == 1 && shape.rows.input % factor == 0) {
+  if (shape.pointwise() && shape.columns.input == 1 && shape.rows.input % factor == 0) {
     shape.rows = Identity(shape.rows.input / factor);
     shape.columns = Identity(factor);
   }
@@ -56,11 +47,11 @@ double Cost(const Widening& widening, int element_size, int lanes) {
 }  // namespace
 
 ConvShape AlongRows(ConvShape shape) {
-  if (IsPointwise(shape)) {
+  if (shape.pointwise()) {
     shape.rows = Identity(shape.output_pixels());
     shape.columns = Identity(1);
     shape.batch = 1;
-  } else if (IsIdentity(shape.rows) && shape.rows.input == 1) {
+  } else if (ConvShape::IsIdentity(shape.rows) && shape.rows.input == 1) {
     shape.rows = shape.columns;
     shape.columns = Identity(1);
   }
@@ -76,6 +67,7 @@ bool IsPadded(const Window& window) {
 }
 
 bool FitsTiles(const ConvShape& shape) {
+  if (shape.filter_size() == 0) return false;
   if (shape.output_pixels() == 0 || shape.rows.input == 0 || shape.columns.input == 0) return false;
   const auto padded = [](const Window& window) {
     // Depthwise planes may reach four rows past the last window.

@@ -8,18 +8,13 @@
 namespace twite::cpu {
 namespace {
 
-constexpr portable::Multiplier kOne = {1 << 30, 1};
-
-// With a shift in this range, any sum too large for a float saturates, and no result overflows.
-bool AlwaysExactInFloat(portable::Multiplier multiplier) {
-  return multiplier.shift >= -14 && multiplier.shift < 0;
-}
-
 bool ExactInFloat(portable::Multiplier multiplier, passes::SumRange range) {
   const auto largest = static_cast<double>(std::max(-range.min, range.max));
   if (multiplier.shift < 0) return largest < 0x1p23;
   return std::ldexp(largest, multiplier.shift) < 0x1p30;
 }
+
+}  // namespace
 
 simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& kernels) {
   const portable::OutputRange& range = terms.arithmetic.output;
@@ -32,8 +27,6 @@ simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& ker
           .plain = !flip && range.zero_point == INT8_MIN && range.min == INT8_MIN &&
                    range.max == INT8_MAX};
 }
-
-}  // namespace
 
 void WriteInt8Headers(const ConvProblem& problem, const Int8Terms& terms,
                       const simd::Int8Kernels& kernels, ScheduledConv& conv) {

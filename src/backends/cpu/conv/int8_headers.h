@@ -15,6 +15,15 @@ struct Int8Terms {
   bool unsigned_output = false;  // Whether the output is stored as int8 ^ 0x80.
 };
 
+inline constexpr portable::Multiplier kOne = {1 << 30, 1};
+
+// With a shift in this range, any sum too large for a float saturates, and no result overflows.
+inline bool AlwaysExactInFloat(portable::Multiplier multiplier) {
+  return multiplier.shift >= -14 && multiplier.shift < 0;
+}
+
+simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& kernels);
+
 void WriteInt8Headers(const ConvProblem& problem, const Int8Terms& terms,
                       const simd::Int8Kernels& kernels, ScheduledConv& conv);
 

@@ -22,6 +22,19 @@ ConvProgram EmptyProgram(const ConvProblem& problem) {
   return program;
 }
 
+int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes, int threads) {
+  // Handing work to another core, and fetching its results, takes about 2 us on a Zen 5. A layer is
+  // split only if each thread gets several times that; these are multiply instructions.
+  constexpr int64_t kWorkPerThread = 24'000;
+  constexpr int64_t kFinishWork = 6;
+  const int64_t per_output =
+      int64_t{shape.filter_size()} * element_size / simd::kWordBytes + kFinishWork;
+  // One position is bound by reading its weights, which takes as long as a few multiplies each.
+  const int64_t outputs = int64_t{std::max(shape.output_pixels(), 4)} * shape.output_channels;
+  return static_cast<int>(
+      std::clamp<int64_t>(outputs / lanes * per_output / kWorkPerThread, 1, threads));
+}
+
 int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads) {
   const int32_t bands = RoundUp(DivideRoundingUp(rows, std::max(limit / step, 1) * step), threads);
   return RoundUp(DivideRoundingUp(rows, bands), step);

@@ -42,6 +42,9 @@ ScheduledConv ScheduleInterleaved(const ConvProblem& problem);
 // A program with the sizes of its images, and nothing to do yet.
 ConvProgram EmptyProgram(const ConvProblem& problem);
 
+// How many of `threads` the layer is large enough for.
+int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes, int threads);
+
 // The height, a multiple of `step`, of about equal bands of at most `limit` rows. If it can, it
 // makes a number of them that the threads can share evenly.
 int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads);

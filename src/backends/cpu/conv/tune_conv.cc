@@ -12,10 +12,6 @@ namespace {
 
 enum ConvOperand { kInput, kWeights, kBias, kScales, kOutput };
 
-// Handing work to another core, and fetching its results, takes about 2 us on a Zen 5. A layer is
-// split only if each thread gets several times that; these are multiply instructions.
-constexpr int64_t kWorkPerThread = 24'000;
-
 template <typename Conv>
 const Conv* Tunable(const graph::Graph& graph, const graph::Node& node) {
   const Conv* conv = node.As<Conv>();
@@ -24,16 +20,6 @@ const Conv* Tunable(const graph::Graph& graph, const graph::Node& node) {
       &node.operands[kWeights], &node.operands[kOutput],
       [&](const graph::Value& value) { return !value.present() || graph.IsConstant(value); });
   return constant ? conv : nullptr;
-}
-
-int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes, int threads) {
-  constexpr int64_t kFinishWork = 6;
-  const int64_t per_output =
-      int64_t{shape.filter_size()} * element_size / simd::kWordBytes + kFinishWork;
-  // One position is bound by reading its weights, which takes as long as a few multiplies each.
-  const int64_t outputs = int64_t{std::max(shape.output_pixels(), 4)} * shape.output_channels;
-  return static_cast<int>(
-      std::clamp<int64_t>(outputs / lanes * per_output / kWorkPerThread, 1, threads));
 }
 
 ConvProblem MakeProblem(const graph::Graph& graph, const graph::Node& node,

@@ -1,0 +1,20 @@
+// Tuned kernels for matrix products, hybrid layers, resizing and Fourier transforms.
+#pragma once
+
+#include "backends/cpu/tune.h"
+
+namespace twite::cpu {
+
+// Makes float layers of the hybrid ones that multiply in float, so it runs before they are tuned.
+void DequantizeWeights(graph::Graph& graph);
+
+// Each takes over the quantisation of its input too.
+void TuneHybridLayers(graph::Graph& graph, Target target);
+
+// MatMul, and dense layers whose weights or bias vary.
+void TuneMatMuls(graph::Graph& graph, Target target);
+
+void TuneResizes(graph::Graph& graph, Target target);
+void TuneFfts(graph::Graph& graph, Target target);
+
+}  // namespace twite::cpu
