@@ -68,8 +68,7 @@ void LowerBatchMatMul(const Context& context) {
     LowerDotProduct(builder, {.shape = DenseShape(rows, depth, columns),
                               .input = left,
                               .weights = options.adj_y ? second : SwapLastAxes(builder, second),
-                              .output = output,
-                              .scales_multiply_in_float = true});
+                              .output = output});
     return;
   }
   LowerMatMul(builder, {product(0, batch_axes), rows, depth, columns, options.adj_y},

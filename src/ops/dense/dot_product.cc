@@ -54,9 +54,7 @@ Rescaling Rescale(graph::Builder& builder, const DotProduct& dot) {
   std::vector<portable::Multiplier> multipliers;
   multipliers.reserve(channels);
   for (const float scale : ChannelScales(dot.weights, channels)) {
-    const double product = dot.scales_multiply_in_float
-                               ? static_cast<double>(dot.input.scale() * scale)
-                               : static_cast<double>(dot.input.scale()) * scale;
+    const double product = static_cast<double>(dot.input.scale()) * scale;
     multipliers.push_back(ToMultiplier(product / dot.output.scale()));
   }
   return {dot.input.zero_point(), WeightZeroPoint(dot.weights),
@@ -108,8 +106,7 @@ void LowerMatMul(graph::Builder& builder, const portable::MatMulShape& shape, co
   const DotProduct dot = {.shape = DenseShape(shape.rows, shape.depth, shape.columns),
                           .input = left,
                           .weights = right,
-                          .output = output,
-                          .scales_multiply_in_float = true};
+                          .output = output};
   if (HasTypes<FloatArithmetic>(dot)) {
     builder.Call(portable::FloatMatMul{shape, {RealRange(dot.activation)}}, left, right, Value(),
                  output);

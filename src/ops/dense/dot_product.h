@@ -22,9 +22,6 @@ struct DotProduct {
   Value bias;     // May be absent.
   Value output;
   tflite::Activation activation = tflite::Activation::kNone;
-  // The reference multiplies the input's scale by the weights' in float for some operators, and in
-  // double for others. It changes the multiplier's low bits.
-  bool scales_multiply_in_float = false;
   // With int16 input and no bias, kInt32 asks for 32-bit sums, which round differently.
   DataType absent_bias = DataType::kInt64;
 };

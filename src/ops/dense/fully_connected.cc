@@ -53,7 +53,7 @@ void LowerFullyConnected(const Context& context) {
                           .bias = Bias(context, 2),
                           .output = context.NewOutput(0, shape),
                           .activation = options.fused_activation_function,
-                          .scales_multiply_in_float = weights.quantization.scales.size() == 1,
+
                           .absent_bias = options.quantized_bias_type};
   if (const auto& blockwise = context.file_input(1).blockwise) {
     if (blockwise->zero_points >= 0) Unsupported("the weights' blocks have zero points");

@@ -98,6 +98,23 @@ def test_layers(make, types, rng, isa):
         assert_agrees(finished(*make(rng, types)), types.oracle, **allowance)
 
 
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_low_bits_of_the_dense_multiplier(per_channel, rng):
+    # Only many wide outputs show whether the scales were multiplied in float or in double.
+    for _ in range(4):
+        layer = Layer(rng, INT16_NARROW._replace(per_channel=per_channel), [300, 8], [200, 8])
+        assert_agrees(finished(layer, "FULLY_CONNECTED", {}), TFLM)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 5, 8])
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_depthwise_with_few_channels(padding, channels, rng, isa):
+    for width, taps in [(7, 1), (8, 2), (12, 3), (18, 3)]:
+        layer = Layer(rng, FLOAT, [2, 4, width, channels], [1, 2, taps, channels], 3)
+        options = {"padding": padding, "depth_multiplier": 1}
+        assert_agrees(finished(layer, "DEPTHWISE_CONV_2D", options), TFLM)
+
+
 @pytest.mark.parametrize("types", [FLOAT, INT8_PER_CHANNEL, INT16], ids=str)
 @pytest.mark.parametrize("make", [conv, depthwise, dense])
 def test_weights_and_bias_may_be_inputs(make, types, rng, isa):

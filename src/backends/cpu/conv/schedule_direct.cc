@@ -38,8 +38,8 @@ class DirectScheduler {
                   IsDepthwise(problem.widening.original)),
         pixel_bytes_(shape_.input_channels * problem.element_size),
         staged_(NeedsStaging()),
-        pitch_((staged_ ? shape_.columns.Span(shape_.columns.output) : shape_.columns.input) *
-               pixel_bytes_) {}
+        pitch_((staged_ ? columns().Span(columns().output) : shape_.columns.input) * pixel_bytes_) {
+  }
 
   ScheduledConv Schedule() {
     const WeightMatrix matrix = LayOutWeights();
@@ -65,10 +65,13 @@ class DirectScheduler {
     int32_t column_tap;
   };
 
+  // A widened depthwise window does not span the further pixels that its lanes read.
+  const Window& columns() const { return problem_.widening.original.columns; }
+
   // Floats skip the taps that fall on padding, as long as that makes few enough kinds of border.
   // Integers cannot: their padding is not zero, and a word may hold several pixels.
   bool NeedsStaging() const {
-    const bool padded = IsPadded(shape_.rows) || IsPadded(shape_.columns);
+    const bool padded = IsPadded(shape_.rows) || IsPadded(columns());
     if (problem_.element_size == 1) {
       return padded || problem_.input_flip != 0 || shape_.depth() % simd::kWordBytes != 0;
     }
