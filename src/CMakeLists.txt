@@ -8,7 +8,8 @@ target_include_directories(twite
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(twite PUBLIC cxx_std_20)
-target_link_libraries(twite PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+target_link_libraries(twite PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
+                      PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 set_source_files_properties(runtime/system.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
 

@@ -56,6 +56,10 @@ class Instance {
   // Compiles nothing yet, so that inputs can be resized first. Inputs start as zero bytes.
   static Result<Instance> Create(const Model& model, const InstanceOptions& options = {});
 
+  // Another instance of the same model that shares this one's state, usually for another signature.
+  // Use siblings from one thread at a time. Either may outlive the other.
+  Result<Instance> CreateSibling(const InstanceOptions& options = {}) const;
+
   Instance(Instance&&) noexcept;
   Instance& operator=(Instance&&) noexcept;
   ~Instance();
@@ -74,7 +78,7 @@ class Instance {
   // `position` must be in range. An input's memory moves only when it is resized or bound.
   TensorView input(int position);
   // Has the file's shape and no memory until Prepare. Its memory moves only when it is bound or
-  // its shape changes.
+  // its shape changes, which Run may do if the shape depends on the input data.
   TensorView output(int position);
 
   // Gives an input any new shape, and discards its contents and its binding. Giving it the shape
@@ -86,7 +90,8 @@ class Instance {
 
   // Makes runs use the caller's memory in place of the instance's own, with no copy. It must have
   // exactly the tensor's size, be aligned to its element, and overlap no output. An empty span
-  // ends the binding. A run never writes to an input.
+  // ends the binding. A run never writes to an input. An output whose shape may depend on the
+  // input data cannot be bound.
   Status BindInput(int position, std::span<const std::byte> memory);
   Status BindOutput(int position, std::span<std::byte> memory);
 
@@ -94,8 +99,40 @@ class Instance {
   // sizes the outputs. It costs nothing if no shape has changed.
   Status Prepare();
 
-  // Prepares if need be, then computes the outputs. Once prepared, it allocates nothing.
+  // Prepares if need be, then computes the outputs. Once prepared, it allocates nothing, unless a
+  // shape depends on the input data and has not been seen lately.
   Status Run();
+
+  // Makes a run that is in progress give kCancelled the next time that it goes round a loop. It has
+  // no effect on later runs. This is the one call that any thread may make at any time.
+  void Cancel();
+
+  // Tensors are numbered as in the file's subgraph. The name must belong to just one.
+  Result<int> FindTensor(std::string_view name) const;
+
+  // Makes each run keep these inner tensors, in place of any kept before. The rest stay fused.
+  Status KeepTensors(const std::vector<int>& tensors);
+
+  // An input, output, constant or variable, or an inner tensor's value in the last run. One that
+  // was not kept is computed again from the inputs, and kept from then on; that is an error if the
+  // model has state, or if the inputs have changed. The memory is for reading, until the next call
+  // that is not const.
+  Result<TensorView> ReadTensor(int tensor);
+
+  // Prepares, and gives the tensor with the shape that it has for the current inputs.
+  Result<TensorInfo> DescribeTensor(int tensor);
+
+  // State is all that a run leaves for the next: variable tensors, resource variables and what
+  // operators keep. It lasts until it is reset, or until resizing an input changes its size. A run
+  // that fails may have advanced a part of it. All but ResetState prepare first.
+  //
+  // The views are sorted by name and writable. They last until an input is resized.
+  Result<std::vector<TensorView>> State();
+  // Makes the next run give what the first one would.
+  Status ResetState();
+  Result<std::vector<std::byte>> SaveState();
+  // Changes nothing unless `saved` is whole, and has the names, types and shapes of State().
+  Status RestoreState(std::span<const std::byte> saved);
 
   // Both prepare first. Profile runs the model `runs` times, and times each step.
   Result<PlanInfo> Describe();

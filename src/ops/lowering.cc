@@ -2,31 +2,25 @@
 
 #include <algorithm>
 
+#include "graph/control.h"
 #include "graph/table.h"
 #include "ops/registry.h"
-#include "ops/support.h"
+#include "tflite/calls.h"
 #include "tflite/constants.h"
 
 namespace twite::ops {
 namespace {
 
+// Thrown within an attempt by what cannot be done there.
+struct Abandoned {};
+
 bool IsByte(DataType type) { return type == kInt8 || type == kUInt8; }
+
+}  // namespace
 
 TensorType UnpackedType(const tflite::Tensor& tensor) {
   return {tflite::UnpackedType(tensor.element), tensor.shape, tensor.quantization};
 }
-
-// int8 variables start at their zero point, and all others at zero.
-SharedBytes InitialState(const tflite::Tensor& tensor) {
-  const TensorType type = CoreType(tensor);
-  if (type.element != kInt8) return {};
-  AlignedBytes bytes(type.bytes());
-  const int32_t code = tensor.element == kUInt8 ? -128 : type.zero_point();
-  std::ranges::fill(bytes.span(), static_cast<std::byte>(code));
-  return std::move(bytes).Freeze();
-}
-
-}  // namespace
 
 TensorType CoreType(const tflite::Tensor& tensor) {
   TensorType type = UnpackedType(tensor);
@@ -51,10 +45,33 @@ Value ToFileType(graph::Builder& builder, const Value& value, const tflite::Tens
   return flipped ? graph::FlipSignedness(builder, value) : value;
 }
 
+std::string VariableName(const tflite::Model& model, int subgraph, const tflite::Tensor& tensor) {
+  bool unique = !tensor.name.empty();
+  for (const tflite::Subgraph& other : model.subgraphs) {
+    unique = unique && std::ranges::none_of(other.tensors, [&](const tflite::Tensor& twin) {
+               return twin.is_variable && &twin != &tensor && twin.name == tensor.name;
+             });
+  }
+  return unique ? tensor.name : Format("{}@{}:{}", tensor.name, subgraph, tensor.index);
+}
+
+SharedBytes InitialState(const tflite::Tensor& tensor, const Shape& shape) {
+  const TensorType type = CoreType(tensor);
+  const int32_t code = tensor.element == kUInt8 ? -128 : type.zero_point();
+  if (type.element != kInt8 || code == 0) return {};
+  AlignedBytes bytes(ElementCount(shape));
+  std::ranges::fill(bytes.span(), static_cast<std::byte>(code));
+  return std::move(bytes).Freeze();
+}
+
+Lowering::Lowering(const tflite::Model& model, const LoweringRequest& request,
+                   std::span<const KernelRegistration> kernels, bool guessing)
+    : model_(model), request_(request), kernels_(kernels), guessing_(guessing) {}
+
 Value Lowering::Materialize(int subgraph, const tflite::Tensor& tensor) {
   if (tensor.is_variable) {
-    return builder_.State(Format("{}:{}:{}", subgraph, tensor.index, tensor.name), CoreType(tensor),
-                          InitialState(tensor));
+    return builder_.State(VariableName(model_, subgraph, tensor), CoreType(tensor),
+                          InitialState(tensor, tensor.shape));
   }
   if (tensor.count() == 0) return builder_.Temporary(CoreType(tensor));
   Require(!tensor.data.empty(), "{} is read, but has no data and no operator has written it",
@@ -65,70 +82,119 @@ Value Lowering::Materialize(int subgraph, const tflite::Tensor& tensor) {
 }
 
 const Value& Lowering::Resolve(int subgraph, int tensor, std::vector<Value>& values) {
-  if (values[tensor].present()) return values[tensor];
+  Value& value = values[tensor];
+  if (const Value extent = ExtentOf(value); extent.present()) {
+    Shape shape = value.shape;
+    shape[0] = std::clamp(builder_.Contents<int32_t>(Specialize(extent))[0], 0, shape[0]);
+    value = value.View(shape);
+    extents_.erase(&value);
+  }
+  if (value.present()) return value;
   Value& stored = stored_[{subgraph, tensor}];
   if (!stored.present()) stored = Materialize(subgraph, model_.subgraphs[subgraph].tensors[tensor]);
   return stored;
 }
 
-Value Lowering::Specialize(const Value& value) {
-  if (!builder_.Fold(value)) Unsupported("an operand that sets a shape depends on the input data");
-  return value;
+void Lowering::Bound(Value& slot, const Value& extent) { extents_[&slot] = extent; }
+
+Value Lowering::ExtentOf(const Value& slot) const {
+  const auto found = extents_.find(&slot);
+  return found == extents_.end() ? Value() : found->second;
 }
 
-void Lowering::Bound(Value& slot, const Value& extent) {
-  Shape shape = slot.shape;
-  shape[0] = builder_.Contents<int32_t>(Specialize(extent))[0];
-  slot = slot.View(shape);
-}
-
-void Lowering::LowerOperator(int subgraph, int node, std::vector<Value>& values) {
-  const tflite::Operator& op = model_.subgraphs[subgraph].operators[node];
-  builder_.set_origin({subgraph, node});
-  try {
-    FindDefinition(op)->lower(Context(*this, subgraph, op, values));
-  } catch (const Error& error) {
-    throw error.At(tflite::DescribeNode(model_, subgraph, node));
+Value Lowering::Specialize(const Value& value, std::string_view guess) {
+  if (builder_.Fold(value)) return value;
+  if (value.bytes() == 0) return builder_.Constant(value, SharedBytes::Copy({}));
+  const std::tuple place(value.buffer, value.offset, value.bytes());
+  const bool steady = !builder_.graph().buffer(value).overwritten;
+  if (const auto known = specialized_.find(place); steady && known != specialized_.end()) {
+    return {static_cast<const TensorType&>(value), known->second.buffer};
   }
+  if (attempts_ > 0) throw Abandoned();
+  if (!request_.guards) Unsupported("an operand that sets a shape depends on the input data");
+
+  std::string expected;
+  if (guards_ < request_.assumed.size()) {
+    expected = request_.assumed[guards_];
+  } else if (guessing_ && !guess.empty()) {
+    expected = guess;
+    guessed_ = true;
+  }
+  ++guards_;
+  if (expected.size() != value.bytes()) expected.clear();
+  builder_.Add(std::make_shared<graph::Guard>(expected), {graph::Reading(value)});
+  if (expected.empty()) throw Unfinished();
+  return specialized_[place] =
+             builder_.Constant(value, SharedBytes::Copy(std::as_bytes(std::span(expected))));
+}
+
+bool Lowering::Attempt(const std::function<bool()>& lower) {
+  const graph::Builder::Mark start = builder_.mark();
+  const size_t resources = resources_.mark();
+  const graph::Origin origin = builder_.origin();
+  bool done = false;
+  ++attempts_;
+  try {
+    done = lower();
+  } catch (const Abandoned&) {
+    done = false;
+  }
+  --attempts_;
+  if (done) return true;
+  builder_.Rewind(start);
+  builder_.set_origin(origin);
+  resources_.Rewind(resources);
+  std::erase_if(stored_, [&](const auto& entry) {
+    return std::cmp_greater_equal(entry.second.buffer, start.buffers);
+  });
+  return false;
+}
+
+void Lowering::LowerOperator(Frame& frame, int node) {
+  const tflite::Operator& op = model_.subgraphs[frame.subgraph].operators[node];
+  builder_.set_origin({frame.subgraph, node});
+  for (const int output : op.outputs) {
+    if (output >= 0) extents_.erase(&frame.values[output]);
+  }
+  try {
+    const Context context(*this, frame.subgraph, op, frame.values);
+    FindDefinition(op)->lower(context);
+  } catch (const Error& error) {
+    throw error.At(tflite::DescribeNode(model_, frame.subgraph, node));
+  }
+}
+
+void Lowering::Inline(Frame& frame, const std::vector<Value>& inputs) {
+  Require(frame.subgraph >= 0 && frame.subgraph < std::ssize(model_.subgraphs),
+          "there is no subgraph {}", frame.subgraph);
+  const tflite::Subgraph& body = model_.subgraphs[frame.subgraph];
+  Require(inputs.size() == body.inputs.size(), "subgraph {} takes {} inputs, but gets {}",
+          frame.subgraph, body.inputs.size(), inputs.size());
+  work_ += std::max<int64_t>(std::ssize(body.operators), 1) + std::ssize(body.tensors) / 16;
+  if (work_ > 2 * tflite::kMaxExpandedOperators) {
+    Unsupported("with its subgraphs expanded, the model has more than {} operators",
+                tflite::kMaxExpandedOperators);
+  }
+  frame.values.assign(body.tensors.size(), {});
+  // An earlier frame may have lain at the same address.
+  extents_.erase(extents_.lower_bound(frame.values.data()),
+                 extents_.lower_bound(frame.values.data() + frame.values.size()));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    frame.values[body.inputs[i]] = Conform(builder_, inputs[i], body.tensors[body.inputs[i]]);
+  }
+  const graph::Origin caller = builder_.origin();
+  for (int node = 0; node < std::ssize(body.operators); ++node) LowerOperator(frame, node);
+  builder_.set_origin(caller);
 }
 
 std::vector<Value> Lowering::Inline(int subgraph, const std::vector<Value>& inputs) {
-  const tflite::Subgraph& body = model_.subgraphs[subgraph];
-  Require(inputs.size() == body.inputs.size(), "subgraph {} takes {} inputs, but gets {}", subgraph,
-          body.inputs.size(), inputs.size());
-  std::vector<Value> values(body.tensors.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    values[body.inputs[i]] = Conform(builder_, inputs[i], body.tensors[body.inputs[i]]);
-  }
-  const graph::Origin caller = builder_.origin();
-  for (int node = 0; node < std::ssize(body.operators); ++node) {
-    LowerOperator(subgraph, node, values);
-  }
-  builder_.set_origin(caller);
+  Frame frame = {subgraph};
+  Inline(frame, inputs);
   std::vector<Value> outputs;
-  outputs.reserve(body.outputs.size());
-  for (const int output : body.outputs) outputs.push_back(Resolve(subgraph, output, values));
+  for (const int output : model_.subgraphs[subgraph].outputs) {
+    outputs.push_back(Resolve(subgraph, output, frame.values));
+  }
   return outputs;
-}
-
-graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request) {
-  RequireSupported(model);
-  Lowering lowering(model);
-  graph::Builder& builder = lowering.builder();
-  builder.set_origin({request.subgraph});
-  const tflite::Subgraph& entry = model.subgraphs[request.subgraph];
-
-  std::vector<Value> inputs;
-  for (size_t i = 0; i < entry.inputs.size(); ++i) {
-    TensorType type = UnpackedType(entry.tensors[entry.inputs[i]]);
-    type.shape = request.input_shapes[i];
-    inputs.push_back(builder.Input(type));
-  }
-  const std::vector<Value> outputs = lowering.Inline(request.subgraph, inputs);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    builder.Output(ToFileType(builder, outputs[i], entry.tensors[entry.outputs[i]]));
-  }
-  return std::move(builder).Finish();
 }
 
 }  // namespace twite::ops

@@ -1,11 +1,18 @@
 // From the file graph to the core graph.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "graph/builder.h"
+#include "ops/resources.h"
 #include "tflite/model.h"
 
 namespace twite::ops {
@@ -14,12 +21,27 @@ namespace twite::ops {
 struct LoweringRequest {
   int subgraph = 0;
   std::vector<Shape> input_shapes;
+  // Tensors of the subgraph that become outputs too, after its own.
+  std::vector<int> kept;
+  // Whether a shape may depend on the input data. The graph then has a graph::Guard for each value
+  // that a shape depends on, and the first guards expect `assumed`. If more values are needed, the
+  // graph ends at a guard that expects nothing, and has no outputs.
+  bool guards = false;
+  std::vector<std::string> assumed;
 
   bool operator==(const LoweringRequest&) const = default;
 };
 
+// For each tensor of a subgraph, the shape that it was given, if any.
+using TensorShapes = std::vector<std::optional<Shape>>;
+
 // The graph's inputs and outputs have the file's types. Throws Error, naming the node at fault.
-graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request);
+graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request,
+                   std::span<const KernelRegistration> kernels = {},
+                   TensorShapes* shapes = nullptr);
+
+// The tensor's type, with a sub-byte one as int8.
+TensorType UnpackedType(const tflite::Tensor& tensor);
 
 // The type in which the core graph holds a tensor: int8 for quantised uint8 and for sub-byte types.
 TensorType CoreType(const tflite::Tensor& tensor);
@@ -31,34 +53,77 @@ graph::Value Conform(graph::Builder& builder, graph::Value value, const tflite::
 graph::Value ToFileType(graph::Builder& builder, const graph::Value& value,
                         const tflite::Tensor& tensor);
 
-// The state of one call to Lower. Subgraphs are inlined, so it makes one flat graph.
+// The name under which a variable tensor is listed as state: its own, unless another has it too.
+std::string VariableName(const tflite::Model& model, int subgraph, const tflite::Tensor& tensor);
+
+// What a variable of this shape starts as: the zero point for int8, and zero for other types.
+SharedBytes InitialState(const tflite::Tensor& tensor, const Shape& shape);
+
+// The state of one attempt to lower. Subgraphs are inlined, so it makes one flat graph.
 class Lowering {
  public:
-  explicit Lowering(const tflite::Model& model) : model_(model) {}
+  // Thrown by Specialize once it has ended the graph with a guard that expects nothing.
+  struct Unfinished {};
+
+  // One call of a subgraph.
+  struct Frame {
+    int subgraph = 0;
+    std::vector<graph::Value> values;  // One for each tensor.
+  };
+
+  // `guessing` lets Specialize act on guesses.
+  Lowering(const tflite::Model& model, const LoweringRequest& request,
+           std::span<const KernelRegistration> kernels, bool guessing);
 
   const tflite::Model& model() const { return model_; }
+  const LoweringRequest& request() const { return request_; }
   graph::Builder& builder() { return builder_; }
+  Resources& resources() { return resources_; }
 
   // Appends a subgraph's operators, and returns its outputs.
   std::vector<graph::Value> Inline(int subgraph, const std::vector<graph::Value>& inputs);
+  // The same, leaving every tensor in `frame`, where bounded ones stay bounded.
+  void Inline(Frame& frame, const std::vector<graph::Value>& inputs);
 
-  // A tensor's value. Constants and variables get theirs on first use.
+  // A tensor's value. Constants and variables get theirs on first use, and a bounded one is
+  // specialised to its extent.
   const graph::Value& Resolve(int subgraph, int tensor, std::vector<graph::Value>& values);
-
-  // A constant that equals `value`.
-  graph::Value Specialize(const graph::Value& value);
 
   // Notes that the first axis of a tensor's value is only a bound: see Context::SetBoundedOutput.
   void Bound(graph::Value& slot, const graph::Value& extent);
+  // Absent unless the tensor is bounded.
+  graph::Value ExtentOf(const graph::Value& slot) const;
+
+  // A constant that equals `value`, behind a guard if `value` depends on the input data. If the
+  // request assumes nothing for it, a `guess` saves a round of compiling.
+  graph::Value Specialize(const graph::Value& value, std::string_view guess = {});
+  bool guessed() const { return guessed_; }
+
+  // Calls `lower`, within which nothing may be specialised. If something would be, or it returns
+  // false, all that it did is undone and the result is false.
+  bool Attempt(const std::function<bool()>& lower);
+
+  // The operators lowered so far, those undone included. Its limit bounds the time to compile.
+  int64_t work() const { return work_; }
 
  private:
-  void LowerOperator(int subgraph, int node, std::vector<graph::Value>& values);
+  void LowerOperator(Frame& frame, int node);
   graph::Value Materialize(int subgraph, const tflite::Tensor& tensor);
 
   const tflite::Model& model_;
+  const LoweringRequest& request_;
+  std::span<const KernelRegistration> kernels_;
   graph::Builder builder_;
+  Resources resources_{builder_};
   // By subgraph and tensor, so that a subgraph inlined many times has its constants once.
   std::map<std::pair<int, int>, graph::Value> stored_;
+  std::map<const graph::Value*, graph::Value> extents_;  // By slot in a frame.
+  std::map<std::tuple<graph::BufferId, size_t, size_t>, graph::Value> specialized_;
+  size_t guards_ = 0;
+  bool guessing_;
+  bool guessed_ = false;
+  int attempts_ = 0;  // In progress.
+  int64_t work_ = 0;
 };
 
 }  // namespace twite::ops

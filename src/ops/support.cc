@@ -1,12 +1,34 @@
 #include "ops/support.h"
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "ops/registry.h"
+#include "tflite/calls.h"
+#include "tflite/printable.h"
+#include "twite/kernel.h"
 
 namespace twite::ops {
 namespace {
+
+constexpr std::string_view kWriteKernel = "give it a kernel, as docs/custom-operators.md describes";
+
+struct VendorOperator {
+  std::string_view name;
+  std::string_view problem;
+  std::string_view remedy;
+};
+
+constexpr VendorOperator kVendorOperators[] = {
+    {"edgetpu-custom-op", "is code compiled for a Coral Edge TPU",
+     "it needs that device and its libedgetpu delegate; for a CPU, use the model as it was before "
+     "edgetpu_compiler"},
+    {"ethos-u", "is code compiled for an Arm Ethos-U NPU",
+     "it needs that NPU and its driver; for a CPU, use the model as it was before Vela"},
+    {"vsi-npu", "is code compiled for a VeriSilicon NPU",
+     "it needs that NPU and its VX delegate; for a CPU, use the model as it was before compiling"},
+};
 
 std::string ListTypes(TypeSet types) {
   std::string list;
@@ -17,42 +39,82 @@ std::string ListTypes(TypeSet types) {
   return list;
 }
 
-// Empty if nothing stands in the way.
-std::string Obstacle(const tflite::Subgraph& subgraph, const tflite::Operator& op) {
+Obstacle Undefined(const tflite::Operator& op) {
+  const std::string name = tflite::Printable(op.name());
+  if (op.code != Builtin::CUSTOM) {
+    return {Format("{} is not implemented", name),
+            Format("convert the model without it, or {}", kWriteKernel)};
+  }
+  for (const VendorOperator& vendor : kVendorOperators) {
+    if (name == vendor.name)
+      return {Format("{} {}", name, vendor.problem), std::string(vendor.remedy)};
+  }
+  if (name.starts_with("Flex")) {
+    return {Format("{} is a TensorFlow operator, and is not implemented", name),
+            Format("convert the model with TFLITE_BUILTINS alone, without SELECT_TF_OPS, or {}",
+                   kWriteKernel)};
+  }
+  return {Format("the custom operator {} is not implemented", name), std::string(kWriteKernel)};
+}
+
+}  // namespace
+
+std::optional<Obstacle> DefinitionObstacle(const tflite::Subgraph& subgraph,
+                                           const tflite::Operator& op) {
   const Definition* definition = FindDefinition(op);
-  if (definition == nullptr) return Format("{} is not implemented", op.name());
+  if (definition == nullptr) return Undefined(op);
   const std::vector<int>& operands = definition->typed_input < 0 ? op.outputs : op.inputs;
   const size_t position = definition->typed_input < 0 ? 0 : definition->typed_input;
   if (position >= operands.size() || operands[position] < 0) return {};
   const DataType type = subgraph.tensors[operands[position]].element;
   if (definition->types.Has(type)) return {};
-  return Format("{} does not take {}; it takes {}", op.name(), type, ListTypes(definition->types));
+  return Obstacle{
+      Format("{} does not take {}; it takes {}", op.name(), type, ListTypes(definition->types)),
+      Format("convert the model with one of those types there, or {}", kWriteKernel)};
 }
 
-}  // namespace
-
-void RequireSupported(const tflite::Model& model) {
-  struct Places {
-    std::string first;
-    int count = 0;
-  };
-  std::map<std::string, Places> obstacles;
-  for (int index = 0; index < std::ssize(model.subgraphs); ++index) {
-    const tflite::Subgraph& subgraph = model.subgraphs[index];
+std::vector<Obstacle> FindObstacles(const tflite::Model& model, int entry,
+                                    std::span<const KernelRegistration> kernels) {
+  std::vector<Obstacle> obstacles;
+  std::map<std::string, size_t> positions;
+  std::vector<int> reached = {entry};
+  std::vector<bool> seen(model.subgraphs.size());
+  seen[entry] = true;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const tflite::Subgraph& subgraph = model.subgraphs[reached[next]];
     for (int node = 0; node < std::ssize(subgraph.operators); ++node) {
-      const std::string obstacle = Obstacle(subgraph, subgraph.operators[node]);
-      if (obstacle.empty()) continue;
-      Places& places = obstacles[obstacle];
-      if (places.count++ == 0) places.first = tflite::DescribeNode(model, index, node);
+      const tflite::Operator& op = subgraph.operators[node];
+      for (const int callee : tflite::CalledSubgraphs(op)) {
+        if (!seen[callee]) reached.push_back(callee);
+        seen[callee] = true;
+      }
+      std::optional<Obstacle> obstacle = DefinitionObstacle(subgraph, op);
+      if (!obstacle || FindKernel(kernels, op) != nullptr) continue;
+      const auto [position, is_new] = positions.emplace(obstacle->problem, obstacles.size());
+      if (is_new) obstacles.push_back(*std::move(obstacle));
+      obstacles[position->second].nodes.push_back(tflite::DescribeNode(model, reached[next], node));
     }
   }
-  if (obstacles.empty()) return;
+  return obstacles;
+}
+
+void RequireSupported(const tflite::Model& model, int entry,
+                      std::span<const KernelRegistration> kernels) {
   std::string list;
-  for (const auto& [obstacle, places] : obstacles) {
-    list += Format("\n  {}: {}", obstacle, places.first);
-    if (places.count > 1) list += Format(" and {} more", places.count - 1);
+  for (const Obstacle& obstacle : FindObstacles(model, entry, kernels)) {
+    list += Format("\n  {}: {}", obstacle.problem, obstacle.nodes[0]);
+    if (obstacle.nodes.size() > 1) list += Format(" and {} more", obstacle.nodes.size() - 1);
+    list += Format("\n    remedy: {}", obstacle.remedy);
   }
-  Unsupported("the model has operators that Twite cannot run:{}", list);
+  if (!list.empty()) Unsupported("the model has operators that Twite cannot run:{}", list);
+}
+
+const KernelRegistration* FindKernel(std::span<const KernelRegistration> kernels,
+                                     const tflite::Operator& op) {
+  for (size_t i = kernels.size(); i-- > 0;) {
+    if (op.name() == kernels[i].kernel->name) return &kernels[i];
+  }
+  return nullptr;
 }
 
 }  // namespace twite::ops

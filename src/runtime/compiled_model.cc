@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "tflite/constants.h"
+#include "tflite/printable.h"
 #include "tflite/reader.h"
 
 namespace twite {
@@ -11,8 +14,57 @@ constexpr size_t kCachedPlans = 16;
 
 }  // namespace
 
-CompiledModel::CompiledModel(SharedBytes bytes, const std::string& folder)
-    : bytes_(std::move(bytes)), file_(tflite::Read(bytes_, folder)), isa_(simd::ChooseIsa()) {}
+CompiledModel::CompiledModel(SharedBytes bytes, const std::string& folder,
+                             const ModelOptions& options)
+    : bytes_(std::move(bytes)),
+      file_(tflite::Read(bytes_, folder)),
+      isa_(simd::ChooseIsa()),
+      kernels_(options) {}
+
+Signature CompiledModel::ChooseSignature(const std::string& key) const {
+  std::string known;
+  for (const Signature& signature : file_.signatures) {
+    if (key.empty() ? signature.subgraph == 0 : signature.key == key) return signature;
+    known += Format("{}\"{}\"", known.empty() ? "" : ", ", tflite::Printable(signature.key));
+  }
+  if (key.empty()) return {};
+  Fail(StatusCode::kInvalidArgument, "there is no signature \"{}\"; the model has {}", key,
+       known.empty() ? "none" : known);
+}
+
+const tflite::Subgraph& CompiledModel::Subgraph(int index) const {
+  if (index < 0 || index >= std::ssize(file_.subgraphs)) {
+    Fail(StatusCode::kInvalidArgument, "there is no subgraph {}; the model has {}", index,
+         file_.subgraphs.size());
+  }
+  return file_.subgraphs[index];
+}
+
+const tflite::Tensor& CompiledModel::Tensor(int subgraph, int index) const {
+  const std::vector<tflite::Tensor>& tensors = Subgraph(subgraph).tensors;
+  if (index < 0 || index >= std::ssize(tensors)) {
+    Fail(StatusCode::kInvalidArgument, "there is no tensor {}; the subgraph has {}", index,
+         tensors.size());
+  }
+  return tensors[index];
+}
+
+TensorView CompiledModel::Constant(int subgraph, int index) {
+  const tflite::Tensor& tensor = Tensor(subgraph, index);
+  if (tensor.data.empty() && tensor.count() > 0) {
+    Fail(StatusCode::kInvalidArgument, "{} is not a constant", tflite::DescribeTensor(tensor));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!constants_.contains(&tensor)) {
+    TensorInfo info = tensor;
+    info.element = tflite::UnpackedType(info.element);
+    const bool as_stored = tensor.data.empty() || tensor.element == DataType::kString;
+    constants_.try_emplace(&tensor, info, as_stored ? tensor.data : tflite::DenseData(tensor));
+  }
+  const auto& [info, data] = constants_.at(&tensor);
+  const size_t size = info.element == DataType::kString ? data.size() : info.bytes();
+  return {&info, {const_cast<std::byte*>(data.data()), size}};
+}
 
 // Compiling under the lock makes threads that start together wait for one plan, not make many.
 std::shared_ptr<const runtime::Plan> CompiledModel::PlanFor(const runtime::PlanKey& key) {
@@ -23,7 +75,7 @@ std::shared_ptr<const runtime::Plan> CompiledModel::PlanFor(const runtime::PlanK
     plans_.splice(plans_.begin(), plans_, cached);
     return plans_.front();
   }
-  auto plan = std::make_shared<runtime::Plan>(runtime::Compile(file_, key, isa_));
+  auto plan = std::make_shared<runtime::Plan>(runtime::Compile(file_, key, isa_, kernels()));
   for (const auto& other : plans_) runtime::ShareConstants(*plan, *other);
   plans_.push_front(std::move(plan));
   if (plans_.size() > kCachedPlans) plans_.pop_back();

@@ -2,22 +2,33 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 
+#include "ops/kit/kernel_set.h"
 #include "runtime/plan.h"
 #include "tflite/model.h"
 
 namespace twite {
 
-// Immutable but for its cache of plans, which is locked.
+// Immutable but for its caches of plans and expanded constants, which are locked.
 class CompiledModel {
  public:
-  CompiledModel(SharedBytes bytes, const std::string& folder);
+  CompiledModel(SharedBytes bytes, const std::string& folder, const ModelOptions& options);
 
   const SharedBytes& bytes() const { return bytes_; }
   const tflite::Model& file() const { return file_; }
+  std::span<const KernelRegistration> kernels() const { return kernels_.registrations(); }
+
+  // With no key, the main subgraph, under its signature's names if it has one.
+  Signature ChooseSignature(const std::string& key) const;
+
+  // These check the caller's indices.
+  const tflite::Subgraph& Subgraph(int index) const;
+  const tflite::Tensor& Tensor(int subgraph, int index) const;
+  TensorView Constant(int subgraph, int index);
 
   // A recent plan, or a new one that shares its weights with those.
   std::shared_ptr<const runtime::Plan> PlanFor(const runtime::PlanKey& key);
@@ -26,9 +37,11 @@ class CompiledModel {
   SharedBytes bytes_;
   tflite::Model file_;
   simd::Isa isa_;
+  ops::KernelSet kernels_;
 
   std::mutex mutex_;
   std::list<std::shared_ptr<const runtime::Plan>> plans_;  // The most recently used first.
+  std::map<const tflite::Tensor*, std::pair<TensorInfo, SharedBytes>> constants_;
 };
 
 }  // namespace twite

@@ -5,33 +5,82 @@
 
 namespace twite::runtime {
 
-Executor::Executor(std::shared_ptr<const Plan> plan, StateStore& state)
-    : plan_(std::move(plan)), arena_(plan_->arena.bytes) {
+using graph::Storage;
+using portable::Fault;
+
+Executor::Executor(std::shared_ptr<const Plan> plan, StateStore& state,
+                   const std::atomic<bool>& cancelled)
+    : plan_(std::move(plan)), cancelled_(cancelled) {
   const graph::Graph& graph = plan_->graph;
-  const auto address = [&](const graph::Operand& operand) -> std::byte* {
-    if (!operand.present()) return nullptr;
-    const graph::Buffer& buffer = graph.buffer(operand);
-    switch (buffer.storage) {
-      case graph::Storage::kTemporary:
-        return arena_.data() + plan_->arena.offsets[operand.buffer] + operand.offset;
-      case graph::Storage::kConstant:
-        return const_cast<std::byte*>(buffer.data.data()) + operand.offset;
-      case graph::Storage::kState:
-        return state.Attach(buffer) + operand.offset;
-      default:
-        patches_.push_back({operand.buffer, operand.offset, operands_.size()});
-        return nullptr;
-    }
-  };
+  std::vector<size_t> starts;
   for (const graph::Node& node : graph.nodes) {
-    for (const graph::Operand& operand : node.operands) operands_.push_back(address(operand));
+    const size_t step = starts.size();
+    starts.push_back(operands_.size());
+    for (const graph::Operand& operand : node.operands) {
+      void*& address = operands_.emplace_back();
+      if (!operand.present()) continue;
+      const graph::Buffer& buffer = graph.buffer(operand);
+      stateful_ |= buffer.storage == Storage::kState;
+      if (buffer.storage == Storage::kConstant) {
+        address = const_cast<std::byte*>(buffer.data.data()) + operand.offset;
+      } else if (buffer.storage == Storage::kInput || buffer.storage == Storage::kOutput) {
+        patches_.push_back({operand.buffer, operand.offset, operands_.size() - 1});
+      }
+    }
+    if (const auto* op = dynamic_cast<const graph::ResidentOp*>(node.op.get())) {
+      residents_.push_back({step, state.Attach(*op)});
+      operands_.push_back(residents_.back().resident.get());
+      stateful_ |= residents_.back().resident->remembers();
+    }
+    const graph::Control* control = graph::AsControl(node);
+    if (control != nullptr && control->kind() == graph::Control::Kind::kRoutine) {
+      routines_.emplace_back(control->routine(), step + 1);
+    }
   }
   std::ranges::sort(patches_, {}, &Patch::buffer);
+  std::ranges::sort(routines_);
+  for (size_t step = 0; step < starts.size(); ++step) {
+    steps_.push_back({graph.nodes[step].op.get(), operands_.data() + starts[step]});
+  }
+  if (!plan_->guards.empty()) PlanBackups();
+}
 
-  void* const* operands = operands_.data();
-  for (const graph::Node& node : graph.nodes) {
-    steps_.push_back({node.op.get(), operands});
-    operands += node.operands.size();
+void Executor::PlanBackups() {
+  const graph::Graph& graph = plan_->graph;
+  const size_t last_guard = plan_->guards.back().step;
+  for (const graph::Node& node : std::span(graph.nodes).first(last_guard)) {
+    for (const graph::Operand& operand : node.operands) {
+      if (operand.present() && operand.written &&
+          graph.buffer(operand).storage == Storage::kState &&
+          std::ranges::count(backups_, operand.buffer, &Backup::buffer) == 0) {
+        backups_.push_back({operand.buffer, nullptr, AlignedBytes(graph.buffer(operand).bytes)});
+      }
+    }
+  }
+  for (const auto& [step, resident] : residents_) {
+    if (step > last_guard || !resident->remembers()) continue;
+    backups_.push_back({-1, resident->memory().data(), AlignedBytes(resident->memory().size())});
+  }
+}
+
+void Executor::Attach(std::byte* arena, StateStore& state) {
+  const graph::Graph& graph = plan_->graph;
+  const int subgraph = plan_->key.request.subgraph;
+  for (size_t step = 0; step < steps_.size(); ++step) {
+    void** address = steps_[step].operands;
+    for (const graph::Operand& operand : graph.nodes[step].operands) {
+      const graph::Buffer* buffer = operand.present() ? &graph.buffer(operand) : nullptr;
+      if (buffer != nullptr && buffer->storage == Storage::kTemporary) {
+        *address = arena + plan_->arena.offsets[operand.buffer] + operand.offset;
+      } else if (buffer != nullptr && buffer->storage == Storage::kState) {
+        *address = state.Attach(*buffer, subgraph, !operand.written) + operand.offset;
+      }
+      ++address;
+    }
+  }
+  for (Backup& backup : backups_) {
+    if (backup.buffer >= 0)
+      backup.memory = state.Attach(graph.buffers[backup.buffer], subgraph, false);
   }
 }
 
@@ -42,27 +91,63 @@ void Executor::Place(const graph::Value& value, std::byte* memory) {
 }
 
 template <typename RunStep>
-Executor::Stop Executor::Walk(const RunStep& run_step) const {
-  for (size_t step = 0; step < steps_.size(); ++step) {
-    const portable::Fault fault = run_step(step);
-    if (fault.code != portable::Fault::kNone) return {fault, step};
+Executor::Stop Executor::Walk(size_t first, const RunStep& run_step) const {
+  const size_t end = steps_.size();
+  for (size_t step = first; step < end;) {
+    const Fault fault = run_step(step);
+    if (fault.code == Fault::kNone) [[likely]] {
+      ++step;
+      continue;
+    }
+    if (fault.code != Fault::kJump) return {fault, step};
+    const size_t target = plan_->jump_targets[step];
+    if (target <= step && cancelled_.load(std::memory_order_relaxed)) {
+      return {{Fault::kCancelled}, step};
+    }
+    step = target;
   }
   return {};
 }
 
-Executor::Stop Executor::Run(graph::RunContext& context) const {
-  return Walk([&](size_t step) { return steps_[step].op->Run(steps_[step].operands, context); });
+void Executor::Begin(graph::RunContext& context) {
+  context.routines = this;
+  for (Backup& backup : backups_)
+    std::copy_n(backup.memory, backup.copy.size(), backup.copy.data());
 }
 
-Executor::Stop Executor::RunTimed(graph::RunContext& context, std::span<double> seconds) const {
+void Executor::Undo() {
+  for (Backup& backup : backups_) std::ranges::copy(backup.copy.span(), backup.memory);
+}
+
+Executor::Stop Executor::Run(graph::RunContext& context) {
+  Begin(context);
+  const Step* steps = steps_.data();
+  return Walk(0, [&](size_t step) { return steps[step].op->Run(steps[step].operands, context); });
+}
+
+Executor::Stop Executor::RunTimed(graph::RunContext& context, std::span<double> seconds) {
+  Begin(context);
   auto before = std::chrono::steady_clock::now();
-  return Walk([&](size_t step) {
-    const portable::Fault fault = steps_[step].op->Run(steps_[step].operands, context);
+  return Walk(0, [&](size_t step) {
+    const Fault fault = steps_[step].op->Run(steps_[step].operands, context);
     const auto after = std::chrono::steady_clock::now();
     seconds[step] += std::chrono::duration<double>(after - before).count();
     before = after;
     return fault;
   });
+}
+
+Fault Executor::Call(int routine, graph::RunContext& context) const {
+  if (cancelled_.load(std::memory_order_relaxed)) return {Fault::kCancelled};
+  const size_t first = std::ranges::lower_bound(routines_, std::pair(routine, size_t{0}))->second;
+  return Walk(first,
+              [&](size_t step) { return steps_[step].op->Run(steps_[step].operands, context); })
+      .fault;
+}
+
+std::span<const std::byte> Executor::FirstOperand(size_t step) const {
+  return {static_cast<const std::byte*>(steps_[step].operands[0]),
+          plan_->graph.nodes[step].operands[0].bytes()};
 }
 
 }  // namespace twite::runtime

@@ -1,17 +1,18 @@
 #include "twite/model.h"
 
 #include "base/error.h"
+#include "ops/support.h"
 #include "runtime/compiled_model.h"
 
 namespace twite {
 
-Result<Model> Model::Load(const std::string& path, const ModelOptions& /*options*/) {
+Result<Model> Model::Load(const std::string& path, const ModelOptions& options) {
   return Catch([&] {
     SharedBytes bytes = MapFile(path);
     const size_t slash = path.rfind('/');
     const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
     try {
-      return Model(std::make_shared<CompiledModel>(std::move(bytes), folder));
+      return Model(std::make_shared<CompiledModel>(std::move(bytes), folder, options));
     } catch (const Error& error) {
       if (error.code() == StatusCode::kInvalidModel) throw error.At(path);
       throw;
@@ -20,9 +21,10 @@ Result<Model> Model::Load(const std::string& path, const ModelOptions& /*options
 }
 
 Result<Model> Model::FromBytes(std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
-                               const ModelOptions& /*options*/) {
+                               const ModelOptions& options) {
   return Catch([&] {
-    return Model(std::make_shared<CompiledModel>(SharedBytes(bytes, std::move(owner)), ""));
+    return Model(
+        std::make_shared<CompiledModel>(SharedBytes(bytes, std::move(owner)), "", options));
   });
 }
 
@@ -32,11 +34,7 @@ int Model::subgraph_count() const { return static_cast<int>(compiled_->file().su
 
 Result<SubgraphInfo> Model::subgraph(int index) const {
   return Catch([&] {
-    if (index < 0 || index >= subgraph_count()) {
-      Fail(StatusCode::kInvalidArgument, "there is no subgraph {}; the model has {}", index,
-           subgraph_count());
-    }
-    const tflite::Subgraph& subgraph = compiled_->file().subgraphs[index];
+    const tflite::Subgraph& subgraph = compiled_->Subgraph(index);
     SubgraphInfo info = {.name = subgraph.name,
                          .tensors = {subgraph.tensors.begin(), subgraph.tensors.end()},
                          .inputs = subgraph.inputs,
@@ -46,6 +44,17 @@ Result<SubgraphInfo> Model::subgraph(int index) const {
     }
     return info;
   });
+}
+
+Result<std::vector<Obstacle>> Model::Obstacles(const std::string& signature) const {
+  return Catch([&] {
+    return ops::FindObstacles(compiled_->file(), compiled_->ChooseSignature(signature).subgraph,
+                              compiled_->kernels());
+  });
+}
+
+Result<TensorView> Model::Constant(int subgraph, int tensor) const {
+  return Catch([&] { return compiled_->Constant(subgraph, tensor); });
 }
 
 const std::string& Model::description() const { return compiled_->file().description; }

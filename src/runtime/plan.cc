@@ -4,6 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "graph/control.h"
 #include "passes/lifetimes.h"
 #include "passes/passes.h"
 
@@ -22,14 +23,22 @@ bool IsWorthSharing(const graph::Buffer& buffer) {
 
 }  // namespace
 
-Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa) {
-  Plan plan = {key, ops::Lower(model, key.request)};
+Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
+             std::span<const KernelRegistration> kernels) {
+  Plan plan = {key};
+  plan.graph = ops::Lower(model, key.request, kernels, &plan.shapes);
   for (const graph::Node& node : plan.graph.nodes) {
     plan.multiply_accumulates += node.op->multiply_accumulates();
   }
   passes::Optimize(plan.graph);
   cpu::Tune(plan.graph, {isa, key.threads});
   plan.arena = memory::PlanArena(passes::Lifetimes(plan.graph), kAlignment);
+  plan.jump_targets = graph::JumpTargets(plan.graph);
+  for (size_t step = 0; step < plan.graph.nodes.size(); ++step) {
+    const graph::Guard* guard = graph::AsGuard(plan.graph.nodes[step]);
+    if (guard != nullptr) plan.guards.push_back({step, guard->expected()});
+  }
+  ShareConstants(plan, plan);
   return plan;
 }
 

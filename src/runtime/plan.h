@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
 
 #include "backends/cpu/tune.h"
 #include "graph/graph.h"
@@ -23,12 +26,25 @@ struct Plan {
   graph::Graph graph;
   memory::ArenaLayout arena;
   int64_t multiply_accumulates = 0;  // Before any pass.
+  ops::TensorShapes shapes;          // Of the entry subgraph.
+  std::vector<size_t> jump_targets;
+
+  struct Guard {
+    size_t step;
+    std::string_view expected;
+  };
+  std::vector<Guard> guards;
+
+  // If not, it only finds a value that a shape depends on, and has no outputs.
+  bool complete() const { return guards.empty() || !guards.back().expected.empty(); }
 };
 
 // Lowers, optimises, tunes and places buffers.
-Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa);
+Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
+             std::span<const KernelRegistration> kernels = {});
 
-// Makes `plan` use the memory of `other` for each constant that both have.
+// Makes `plan` use the memory of `other` for each constant that both have. Given one plan
+// twice, it merges the copies that unrolling a loop has made.
 void ShareConstants(Plan& plan, const Plan& other);
 
 }  // namespace twite::runtime

@@ -17,6 +17,26 @@ void Port::Allocate(const Shape& shape) {
   if (owned_.data() == nullptr || owned_.size() != bytes) owned_ = AlignedBytes(bytes);
   if (bound_.size() != bytes) bound_ = {};
   info_.shape = shape;
+  bytes_ = bytes;
+}
+
+void Port::Reserve(const Shape& shape) {
+  const size_t bytes = ElementCount(shape) * BitsPerElement(info_.element) / 8;
+  if (owned_.data() == nullptr || owned_.size() < bytes) owned_ = AlignedBytes(bytes);
+  bound_ = {};
+  info_.shape = shape;
+  bytes_ = bytes;
+}
+
+void Port::SetFirstExtent(int32_t extent) {
+  info_.shape[0] = extent;
+  bytes_ = info_.bytes();
+}
+
+void Port::Release() {
+  owned_ = {};
+  bound_ = {};
+  bytes_ = 0;
 }
 
 void Port::Bind(std::span<std::byte> memory) {
@@ -32,7 +52,7 @@ void Port::Bind(std::span<std::byte> memory) {
 }
 
 void Port::RequireSize(size_t bytes) const {
-  if (bytes == info_.bytes()) return;
+  if (bytes == bytes_) return;
   Fail(StatusCode::kInvalidArgument, "{} is {}, which takes {} bytes, but got {}", Describe(),
        info_, info_.bytes(), bytes);
 }

@@ -14,16 +14,24 @@ namespace twite::runtime {
 // Its memory lies outside the arena, so that it keeps its address and contents across plans.
 class Port {
  public:
-  // `role` is "input" or "output". It has no memory yet.
+  // `role` is "input", "output" or "tensor". It has no memory yet.
   Port(std::string_view role, const tflite::Tensor& tensor, std::string name);
 
   const std::string& name() const { return name_; }
   const TensorInfo& info() const { return info_; }
-  std::span<std::byte> memory() const { return bound_.empty() ? owned_.span() : bound_; }
+  bool bound() const { return !bound_.empty(); }
+  std::span<std::byte> memory() const { return bound() ? bound_ : owned_.span().first(bytes_); }
   TensorView view() const { return {&info_, memory()}; }
 
   // Takes the shape, with new memory if the size changes; that also ends a binding.
   void Allocate(const Shape& shape);
+
+  // The same for a shape that depends on data: memory that is large enough stays.
+  void Reserve(const Shape& shape);
+  // Uses only the first part of the memory, or more of it again.
+  void SetFirstExtent(int32_t extent);
+  // Leaves it with no memory.
+  void Release();
 
   void Bind(std::span<std::byte> memory);
 
@@ -38,6 +46,7 @@ class Port {
   std::string name_;
   TensorInfo info_;
   AlignedBytes owned_;
+  size_t bytes_ = 0;  // In use.
   std::span<std::byte> bound_;
 };
 

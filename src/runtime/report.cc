@@ -1,6 +1,7 @@
 #include "runtime/report.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 
@@ -19,6 +20,8 @@ std::string DescribeFault(portable::Fault fault) {
                     fault.limit);
     case portable::Fault::kDivisionByZero:
       return "integer division by zero";
+    case portable::Fault::kGuardMissed:
+      return "a value that sets a shape keeps changing, with the same inputs";
     default:
       return Format("the operator is not defined for the value {}", fault.found);
   }
@@ -34,8 +37,11 @@ PlanInfo DescribePlan(const tflite::Model& model, const Plan& plan) {
     info.steps.push_back({DescribeOrigin(model, node.origin), node.op->name(),
                           node.op->multiply_accumulates(), integer, node.op->tuned()});
   }
+  std::set<const std::byte*> counted;
   for (const graph::Buffer& buffer : plan.graph.buffers) {
-    if (buffer.storage == graph::Storage::kConstant) info.weight_bytes += buffer.data.size();
+    if (buffer.storage == graph::Storage::kConstant && counted.insert(buffer.data.data()).second) {
+      info.weight_bytes += buffer.data.size();
+    }
     if (buffer.storage == graph::Storage::kInput || buffer.storage == graph::Storage::kOutput) {
       info.io_bytes += buffer.bytes;
     }
@@ -43,9 +49,28 @@ PlanInfo DescribePlan(const tflite::Model& model, const Plan& plan) {
   return info;
 }
 
-void FailRun(const tflite::Model& model, const Plan& plan, Executor::Stop stop) {
-  Fail(StatusCode::kRunFailed, "{}: {}", DescribeOrigin(model, plan.graph.nodes[stop.step].origin),
-       DescribeFault(stop.fault));
+void SetMedianTimes(PlanInfo& info, const std::vector<std::vector<double>>& runs) {
+  std::vector<double> samples(runs.size());
+  for (size_t step = 0; step < info.steps.size(); ++step) {
+    for (size_t run = 0; run < runs.size(); ++run) samples[run] = runs[run][step];
+    const auto median = samples.begin() + std::ssize(samples) / 2;
+    std::ranges::nth_element(samples, median);
+    info.steps[step].seconds = *median;
+  }
+}
+
+void FailRun(const tflite::Model& model, const Executor& executor, Executor::Stop stop) {
+  const std::string place = DescribeOrigin(model, executor.plan().graph.nodes[stop.step].origin);
+  if (stop.fault.code == portable::Fault::kCancelled) {
+    Fail(StatusCode::kCancelled, "{}: the run was cancelled", place);
+  }
+  std::string reason = DescribeFault(stop.fault);
+  for (const auto& [step, resident] : executor.residents()) {
+    if (step == stop.step && stop.fault.code == portable::Fault::kKernelFailed) {
+      reason = resident->failure();
+    }
+  }
+  Fail(StatusCode::kRunFailed, "{}: {}", place, reason);
 }
 
 }  // namespace twite::runtime

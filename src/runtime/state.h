@@ -1,22 +1,52 @@
-// What an instance remembers from one run to the next.
+// What an instance, with its siblings, remembers from one run to the next.
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 #include "graph/graph.h"
+#include "graph/resident.h"
 
 namespace twite::runtime {
 
 // State lives outside the arena, so that it outlasts a change of plan.
 class StateStore {
  public:
-  // The memory of a kState buffer. It starts afresh if it is new, or if its size has changed.
-  std::byte* Attach(const graph::Buffer& buffer);
+  // The memory of a kState buffer that `subgraph` reads, or else writes, first. It starts afresh if
+  // it is new or its size has changed; but a read of what another signature sized otherwise fails.
+  std::byte* Attach(const graph::Buffer& buffer, int subgraph, bool reading);
+
+  // The node's resident, which lasts while something holds it.
+  std::shared_ptr<graph::Resident> Attach(const graph::ResidentOp& op);
+
+  // Changes when memory that Attach gave out has moved.
+  uint64_t epoch() const { return epoch_; }
+
+  // Sorted by name.
+  std::vector<TensorView> Views();
+  void Reset();
+
+  // Fails if a kernel keeps state where it cannot be saved.
+  void RequireComplete() const;
 
  private:
-  std::map<std::string, AlignedBytes> entries_;
+  struct Entry {
+    TensorInfo info;
+    AlignedBytes memory;
+    SharedBytes initial;  // Zeros if empty.
+    int sized_by = 0;
+
+    void Reset();
+  };
+
+  std::map<std::string, Entry> entries_;
+  std::map<std::string, std::weak_ptr<graph::Resident>> residents_;
+  uint64_t epoch_ = 0;
 };
 
 }  // namespace twite::runtime

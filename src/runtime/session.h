@@ -1,0 +1,89 @@
+// An instance's inputs, outputs, arena and threads, kept in step with the plan that it runs.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "runtime/port.h"
+#include "runtime/variants.h"
+#include "twite/instance.h"
+
+namespace twite::runtime {
+
+class Session {
+ public:
+  Session(std::shared_ptr<CompiledModel> model, const InstanceOptions& options,
+          std::shared_ptr<StateStore> state);
+
+  const std::shared_ptr<CompiledModel>& model() const { return model_; }
+  const std::shared_ptr<StateStore>& state() const { return state_; }
+  int subgraph() const { return key_.request.subgraph; }
+
+  std::vector<Port>& inputs() { return inputs_; }
+  std::vector<Port>& outputs() { return outputs_; }
+  std::deque<Port>& kept() { return kept_; }
+
+  void Resize(int position, const Shape& shape);
+  void SetInput(int position, std::span<const std::byte> data);
+  void BindInput(int position, std::span<std::byte> memory);
+  void BindOutput(int position, std::span<std::byte> memory);
+  // Makes these inner tensors, and no others, results of each run.
+  void Keep(const std::vector<int>& tensors);
+  const std::vector<int>& kept_tensors() const { return key_.request.kept; }
+
+  Executor& Prepare() {
+    if (!attached_ || state_epoch_ != state_->epoch()) Renew();
+    return variants_.current();
+  }
+
+  void Run();
+  // With `seconds`, one for each step of the current plan, which must be the right one.
+  void RunTimed(std::span<double> seconds);
+  void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+
+  // What is known of the last run.
+  struct LastRun {
+    bool succeeded = false;       // And no input was resized since.
+    bool inputs_changed = false;  // Through this object; memory may be written unseen.
+    size_t kept = 0;              // How many of the kept tensors it gave.
+  };
+  const LastRun& last_run() const { return last_run_; }
+  void Forget() { last_run_ = {.succeeded = true, .inputs_changed = true}; }
+
+ private:
+  // An output whose first axis each run sets.
+  struct Bounded {
+    Port* port;
+    int32_t bound;
+    int32_t extent;
+  };
+
+  void Renew();
+  void Attach();
+  Port& Result(size_t position);
+  void Recover(Executor::Stop stop);
+  void Conclude();
+
+  std::shared_ptr<CompiledModel> model_;
+  std::shared_ptr<StateStore> state_;
+  PlanKey key_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::deque<Port> kept_;
+  std::vector<Bounded> bounded_;
+  AlignedBytes arena_;
+  std::atomic<bool> cancelled_ = false;
+  Variants variants_{*model_, *state_, cancelled_};
+  bool planned_ = false;   // For `key_`.
+  bool attached_ = false;  // The current executor has its memory.
+  uint64_t state_epoch_ = 0;
+  LastRun last_run_;
+  std::optional<ThreadPool> pool_;
+  graph::RunContext context_;
+};
+
+}  // namespace twite::runtime
