@@ -99,6 +99,7 @@ Executor::Stop Executor::Walk(size_t first, const RunStep& run_step) const {
       ++step;
       continue;
     }
+    if (fault.code == Fault::kEndRun) break;
     if (fault.code != Fault::kJump) return {fault, step};
     const size_t target = plan_->jump_targets[step];
     if (target <= step && cancelled_.load(std::memory_order_relaxed)) {

@@ -15,6 +15,9 @@ std::string DescribeOrigin(const tflite::Model& model, graph::Origin origin) {
 
 std::string DescribeFault(portable::Fault fault) {
   switch (fault.code) {
+    case portable::Fault::kToleranceExceeded:
+      return Format("element {} differs from its reference by more than the tolerance",
+                    fault.found);
     case portable::Fault::kIndexOutOfRange:
       return Format("index {} is out of range; it must be at least 0 and below {}", fault.found,
                     fault.limit);

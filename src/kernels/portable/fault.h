@@ -18,7 +18,9 @@ namespace portable {
 struct Fault {
   enum Code : int32_t {
     kNone,
-    kIndexOutOfRange,  // `found` is not in [0, limit).
+    kEndRun,  // Not a failure: the later steps are skipped, and their outputs stay as they are.
+    kToleranceExceeded,  // Element `found` is too far from its reference.
+    kIndexOutOfRange,    // `found` is not in [0, limit).
     kDivisionByZero,
     kValueOutOfDomain,  // The operator is not defined for `found`.
     kKernelFailed,      // A kernel written with the kit gave the status `found`.
