@@ -15,47 +15,73 @@ inline int32_t LeadingZeros(uint32_t value) {
   return __builtin_clzl(value) - 8 * static_cast<int32_t>(sizeof(unsigned long) - sizeof(value));
 }
 
+// The steps that depend on the width. The functions that take kBits also work in 16 bits, held in
+// an int32_t, as LiteRT's integer LSTM needs; there a Qn has 15 - n fraction bits.
+template <int32_t kBits>
+struct FixedPoint {
+  static constexpr int32_t kOne = static_cast<int32_t>((int64_t{1} << (kBits - 1)) - 1);
+
+  // A constant that is given in 32 bits.
+  static int32_t Constant(int32_t value) { return RoundingShift(value, 32 - kBits); }
+  static int32_t Saturate(int32_t value) { return Clamp<int32_t>(value, -kOne - 1, kOne); }
+  static int32_t Shift(int32_t x, int32_t exponent) {
+    return Saturate(SaturatingShift(x, exponent));
+  }
+  static int32_t Multiply(int32_t a, int32_t b) {
+    return kBits == 32 ? HighMultiply(a, b) : Saturate((a * b + (1 << 14)) >> 15);
+  }
+};
+
 // e^x in Q0, for x in [-1/4, 0) in Q0: four terms of the series around -1/8.
-inline int32_t ExpNearZero(int32_t x) {
-  constexpr int32_t kAtCentre = 1895147668;
-  constexpr int32_t kThird = 715827883;
-  const int32_t d = x + (1 << 28);
-  const int32_t d2 = HighMultiply(d, d);
-  const int32_t d3_and_d4 = HighMultiply(d2, d) + RoundingShift(HighMultiply(d2, d2), 2);
-  const int32_t higher_terms = RoundingShift(HighMultiply(d3_and_d4, kThird) + d2, 1);
-  return kAtCentre + HighMultiply(kAtCentre, d + higher_terms);
+template <int32_t kBits = 32>
+int32_t ExpNearZero(int32_t x) {
+  using Q = FixedPoint<kBits>;
+  const int32_t at_centre = Q::Constant(1895147668);
+  const int32_t third = Q::Constant(715827883);
+  const int32_t d = x + Q::Constant(1 << 28);
+  const int32_t d2 = Q::Multiply(d, d);
+  const int32_t d3_and_d4 = Q::Multiply(d2, d) + RoundingShift(Q::Multiply(d2, d2), 2);
+  const int32_t higher_terms = RoundingShift(Q::Multiply(d3_and_d4, third) + d2, 1);
+  return Q::Saturate(at_centre + Q::Multiply(at_centre, d + higher_terms));
 }
 
-// e^x in Q0, for x <= 0 with at most 5 integer bits.
-inline int32_t ExpOfNegative(int32_t x, int32_t integer_bits) {
+// e^x in Q0, for x <= 0. Below -32 it is 0.
+template <int32_t kBits = 32>
+int32_t ExpOfNegative(int32_t x, int32_t integer_bits) {
+  using Q = FixedPoint<kBits>;
   // e^-(1/4), e^-(1/2), ..., e^-16.
   constexpr int32_t kFactors[] = {1672461947, 1302514674, 790015084, 290630308,
                                   39332535,   720401,     242};
-  if (x == 0) return INT32_MAX;
-  const int32_t quarter_bit = 29 - integer_bits;
+  if (x == 0) return Q::kOne;
+  const int32_t quarter_bit = kBits - 3 - integer_bits;
   const int32_t fraction = (x & ((1 << quarter_bit) - 1)) - (1 << quarter_bit);
-  int32_t result = ExpNearZero(SaturatingShift(fraction, integer_bits));
+  int32_t result = ExpNearZero<kBits>(Q::Shift(fraction, integer_bits));
   int32_t quarters = (fraction - x) >> quarter_bit;
   for (const int32_t factor : kFactors) {
-    if (quarters % 2 != 0) result = HighMultiply(result, factor);
+    if (quarters % 2 != 0) result = Q::Multiply(result, Q::Constant(factor));
     quarters /= 2;
   }
-  return result;
+  return quarters == 0 ? result : 0;
 }
 
 // 2 / (1 + x) in Q2, for x in [0, 1] in Q0: three Newton steps from 48/17 - 32/17 (1 + x) / 2.
-inline int32_t TwoOverOnePlus(int32_t x) {
-  const auto half_sum = static_cast<int32_t>((int64_t{x} + INT32_MAX + 1) / 2);
-  int32_t estimate = 1515870810 + HighMultiply(half_sum, -1010580540);
+template <int32_t kBits = 32>
+int32_t TwoOverOnePlus(int32_t x) {
+  using Q = FixedPoint<kBits>;
+  const auto half_sum = static_cast<int32_t>((int64_t{x} + Q::kOne + 1) / 2);
+  int32_t estimate = Q::Constant(1515870810) + Q::Multiply(half_sum, Q::Constant(-1010580540));
   for (int32_t step = 0; step < 3; ++step) {
-    const int32_t error = (1 << 29) - HighMultiply(half_sum, estimate);
-    estimate += SaturatingShift(HighMultiply(estimate, error), 2);
+    const int32_t error = Q::Constant(1 << 29) - Q::Multiply(half_sum, estimate);
+    estimate += Q::Shift(Q::Multiply(estimate, error), 2);
   }
   return estimate;
 }
 
 // 1 / (1 + x), both in Q0.
-inline int32_t OneOverOnePlus(int32_t x) { return SaturatingShift(TwoOverOnePlus(x), 1); }
+template <int32_t kBits = 32>
+int32_t OneOverOnePlus(int32_t x) {
+  return FixedPoint<kBits>::Shift(TwoOverOnePlus<kBits>(x), 1);
+}
 
 // 1 / value is mantissa / 2^(31 + exponent).
 struct Reciprocal {
@@ -119,18 +145,22 @@ inline int32_t FixedPointLogarithm(int32_t x) {
       1);
 }
 
-// 1 / (1 + e^-x) in Q0, for x with at most 5 integer bits.
-inline int32_t FixedPointLogistic(int32_t x, int32_t integer_bits) {
-  if (x == 0) return 1 << 30;
-  const int32_t upper = OneOverOnePlus(ExpOfNegative(x < 0 ? x : -x, integer_bits));
-  return x > 0 ? upper : INT32_MAX - upper;
+// 1 / (1 + e^-x) in Q0.
+template <int32_t kBits = 32>
+int32_t FixedPointLogistic(int32_t x, int32_t integer_bits) {
+  using Q = FixedPoint<kBits>;
+  if (x == 0) return Q::Constant(1 << 30);
+  const int32_t upper = OneOverOnePlus<kBits>(ExpOfNegative<kBits>(x < 0 ? x : -x, integer_bits));
+  return x > 0 ? upper : Q::kOne - upper;
 }
 
-// tanh x in Q0, for x with at most 4 integer bits.
-inline int32_t FixedPointTanh(int32_t x, int32_t integer_bits) {
+// tanh x in Q0.
+template <int32_t kBits = 32>
+int32_t FixedPointTanh(int32_t x, int32_t integer_bits) {
+  using Q = FixedPoint<kBits>;
   if (x == 0) return 0;
-  const int32_t exponential = ExpOfNegative(x < 0 ? x : -x, integer_bits + 1);
-  const int32_t magnitude = SaturatingShift(TwoOverOnePlus(exponential) - (1 << 29), 2);
+  const int32_t exponential = ExpOfNegative<kBits>(x < 0 ? x : -x, integer_bits + 1);
+  const int32_t magnitude = Q::Shift(TwoOverOnePlus<kBits>(exponential) - Q::Constant(1 << 29), 2);
   return x > 0 ? magnitude : -magnitude;
 }
 
