@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
 
 #include "base/format.h"
 
@@ -85,11 +84,12 @@ void Unpack(std::span<const std::byte> packed, DataType element, std::span<std::
   }
 }
 
-void Pack(std::span<const std::byte> codes, int bits, std::span<std::byte> packed) {
-  std::fill(packed.begin(), packed.end(), std::byte{0});
+std::vector<std::byte> Pack(std::span<const std::byte> codes, int bits) {
+  std::vector<std::byte> packed((codes.size() * bits + 7) / 8);
   for (size_t i = 0; i < codes.size(); ++i) {
     packed[i * bits / 8] |= (codes[i] & static_cast<std::byte>((1 << bits) - 1)) << (i * bits % 8);
   }
+  return packed;
 }
 
 bool HasType(PyArrayObject* array, DataType element) {
@@ -157,16 +157,20 @@ nb::object ContiguousArray(nb::handle value) {
   return Own(PyArray_FROM_OF(value.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
 }
 
-void CopyFromArray(nb::handle array, const TensorView& tensor) {
-  RequireMatch(array, *tensor.info);
-  RequireNumbers(tensor.info->element);
-  const std::span<const std::byte> bytes = Bytes(array);
-  if (const int bits = BitsPerElement(tensor.info->element); bits < 8) {
-    Pack(bytes, bits, tensor.bytes);
-  } else if (!bytes.empty()) {
-    // The array may be a view of this very tensor.
-    std::memmove(tensor.bytes.data(), bytes.data(), bytes.size());
-  }
+std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor,
+                                       std::vector<std::byte>& packed) {
+  RequireMatch(array, tensor);
+  RequireNumbers(tensor.element);
+  const int bits = BitsPerElement(tensor.element);
+  if (bits >= 8) return Bytes(array);
+  packed = Pack(Bytes(array), bits);
+  return packed;
+}
+
+nb::object ReadOnly(nb::handle array) {
+  nb::object result = ContiguousArray(array);
+  PyArray_CLEARFLAGS(AsArray(result), NPY_ARRAY_WRITEABLE);
+  return result;
 }
 
 }  // namespace twite::python

@@ -22,6 +22,10 @@ nb::object NumpyType(DataType element);
 // A new array, or a NumPy scalar if the tensor has rank 0.
 nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes);
 
+inline nb::object CopyToArray(const TensorView& tensor) {
+  return CopyToArray(*tensor.info, tensor.bytes);
+}
+
 template <typename T>
 nb::object CopyToVector(DataType element, const std::vector<T>& values) {
   return CopyToArray({element, {static_cast<int32_t>(values.size())}},
@@ -34,7 +38,12 @@ nb::object ViewAsArray(const TensorView& tensor, nb::object owner);
 // `value` as a contiguous array in native byte order; the same object if it is one already.
 nb::object ContiguousArray(nb::handle value);
 
-// Copies a contiguous array. Raises ValueError unless it has the tensor's type and shape.
-void CopyFromArray(nb::handle array, const TensorView& tensor);
+// A contiguous array's values as the tensor stores them: in the array's own memory, or in `packed`.
+// Raises ValueError unless it has the tensor's type and shape.
+std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor,
+                                       std::vector<std::byte>& packed);
+
+// Makes writing to a new array an error.
+nb::object ReadOnly(nb::handle array);
 
 }  // namespace twite::python

@@ -7,50 +7,42 @@
 
 #include "arrays.h"
 #include "base/format.h"
+#include "interrupt.h"
 
 namespace twite::python {
 namespace {
 
-// -1 if absent.
-int PositionOf(int tensor, const std::vector<int>& tensors) {
-  const auto found = std::find(tensors.begin(), tensors.end(), tensor);
-  return found == tensors.end() ? -1 : static_cast<int>(found - tensors.begin());
+class Busy {
+ public:
+  explicit Busy(bool& flag) : flag_(flag) { flag_ = true; }
+  Busy(const Busy&) = delete;
+  Busy& operator=(const Busy&) = delete;
+  ~Busy() { flag_ = false; }
+
+ private:
+  bool& flag_;
+};
+
+template <typename Step>
+auto WithoutGil(Step step) {
+  const nb::gil_scoped_release release;
+  return step();
 }
 
-const TensorInfo& FileTensor(const SubgraphInfo& subgraph, int tensor) {
-  if (tensor < 0 || std::cmp_greater_equal(tensor, subgraph.tensors.size())) {
-    Raise(PyExc_ValueError,
-          Format("there is no tensor {}; the subgraph has {}", tensor, subgraph.tensors.size()));
-  }
-  return subgraph.tensors[tensor];
-}
-
-int InputPosition(const SubgraphInfo& subgraph, int tensor, PyObject* exception_type) {
-  const TensorInfo& info = FileTensor(subgraph, tensor);
-  const int position = PositionOf(tensor, subgraph.inputs);
-  if (position >= 0) return position;
+[[noreturn]] void NotAnInput(PyObject* exception_type, const Subgraph& subgraph, int tensor) {
   Raise(exception_type, Format("tensor {} ({}) is not an input; the inputs are {}", tensor,
-                               Repr(info.name), subgraph.inputs));
+                               Repr(subgraph.Tensor(tensor).name), subgraph.info.inputs));
 }
 
-std::optional<TensorView> InputOrOutput(const SubgraphInfo& subgraph, Instance& instance,
-                                        int tensor) {
-  if (const int input = PositionOf(tensor, subgraph.inputs); input >= 0) {
-    return instance.input(input);
-  }
-  if (const int output = PositionOf(tensor, subgraph.outputs); output >= 0) {
-    return instance.output(output);
-  }
-  return std::nullopt;
+const TensorView& RequireData(const TensorView& view) {
+  if (view.bytes.size() == view.info->bytes()) return view;
+  Raise(PyExc_ValueError,
+        Format("tensor {} has no data yet; call invoke() first", view.info->index));
 }
 
-TensorView Readable(const SubgraphInfo& subgraph, Instance& instance, int tensor) {
-  const std::optional<TensorView> view = InputOrOutput(subgraph, instance, tensor);
-  if (!view) Raise(PyExc_ValueError, Format("tensor {} is not an input or output", tensor));
-  if (view->bytes.size() != view->info->bytes()) {
-    Raise(PyExc_ValueError, Format("tensor {} has no data yet; call invoke() first", tensor));
-  }
-  return *view;
+bool HasLoop(const SubgraphInfo& subgraph) {
+  return std::any_of(subgraph.operators.begin(), subgraph.operators.end(),
+                     [](const OperatorInfo& op) { return op.name.ends_with("WHILE"); });
 }
 
 void RequireFreeDimensions(const TensorInfo& tensor, const Shape& shape) {
@@ -74,16 +66,21 @@ const std::string& SignatureKey(const Model& model, int subgraph) {
 
 }  // namespace
 
-Interpreter::Interpreter(Model model, int num_threads)
-    : model_(std::move(model)), num_threads_(num_threads), subgraphs_(model_.subgraph_count()) {
+Interpreter::Interpreter(Model model, int num_threads, bool keep_all_tensors)
+    : model_(std::move(model)), num_threads_(num_threads), keep_all_tensors_(keep_all_tensors) {
+  for (int i = 0; i < model_.subgraph_count(); ++i) {
+    has_loop_ |=
+        HasLoop(subgraphs_.emplace_back(Unwrap(PyExc_ValueError, model_.subgraph(i))).info);
+  }
   EntryPoint(0);
 }
 
 void Interpreter::Allocate(int subgraph) {
   Subgraph& entry = EntryPoint(subgraph);
   RequireNoViews();
+  const Busy busy(busy_);
   entry.allocated = false;
-  Perform(*entry.instance, &Instance::Prepare);
+  Check(PyExc_RuntimeError, WithoutGil([&] { return entry.instance->Prepare(); }));
   entry.allocated = true;
 }
 
@@ -93,33 +90,76 @@ void Interpreter::Invoke(int subgraph) {
   if (!entry.allocated) {
     Raise(PyExc_RuntimeError, "the model is not ready; call allocate_tensors() before invoke()");
   }
-  Perform(*entry.instance, &Instance::Run);
+  const Busy busy(busy_);
+  std::optional<CancelOnInterrupt> interrupt;
+  if (has_loop_) interrupt.emplace(*entry.instance);
+  const Status status = WithoutGil([&] { return entry.instance->Run(); });
+  if (status.code() == StatusCode::kCancelled && PyErr_CheckSignals() != 0) {
+    throw nb::python_error();
+  }
+  Check(PyExc_RuntimeError, status);
 }
 
 void Interpreter::Resize(int tensor, const Shape& shape, bool strict, int subgraph) {
   Subgraph& entry = EntryPoint(subgraph);
   RequireNoViews();
-  const int position = InputPosition(entry.info, tensor, PyExc_RuntimeError);
-  if (strict) RequireFreeDimensions(entry.info.tensors[tensor], shape);
+  const int position = entry.InputPosition(tensor);
+  if (position < 0) NotAnInput(PyExc_RuntimeError, entry, tensor);
+  if (strict) RequireFreeDimensions(entry.Tensor(tensor), shape);
   if (entry.instance->input(position).info->shape == shape) return;
   Check(PyExc_RuntimeError, entry.instance->Resize(position, shape));
   entry.allocated = false;
+}
+
+void Interpreter::Cancel() {
+  for (Subgraph& entry : subgraphs_) {
+    if (entry.instance) entry.instance->Cancel();
+  }
 }
 
 void Interpreter::SetTensor(int tensor, nb::handle value, int subgraph) {
   // Converting may run Python code, and so other threads: it comes before every check.
   const nb::object array = ContiguousArray(value);
   Subgraph& entry = AllocatedFor(tensor, subgraph);
-  CopyFromArray(array, entry.instance->input(InputPosition(entry.info, tensor, PyExc_ValueError)));
+  std::vector<std::byte> packed;
+  if (const int position = entry.InputPosition(tensor); position >= 0) {
+    const TensorInfo& input = *entry.instance->input(position).info;
+    Check(PyExc_ValueError, entry.instance->SetInput(position, TensorBytes(array, input, packed)));
+  } else if (const std::optional<TensorView> variable = entry.Variable(tensor)) {
+    const std::span<const std::byte> bytes = TensorBytes(array, *variable->info, packed);
+    std::copy(bytes.begin(), bytes.end(), variable->bytes.data());
+  } else {
+    NotAnInput(PyExc_ValueError, entry, tensor);
+  }
 }
 
 nb::object Interpreter::GetTensor(int tensor, int subgraph) {
-  Subgraph& entry = AllocatedFor(tensor, subgraph);
-  const TensorView view = Readable(entry.info, *entry.instance, tensor);
-  return CopyToArray(*view.info, view.bytes);
+  Subgraph& entry = Find(subgraph);
+  if (!entry.allocated) return GetOtherTensor(tensor, subgraph);
+  const std::optional<TensorView> view = entry.InputOrOutput(tensor);
+  return view ? CopyToArray(RequireData(*view)) : GetOtherTensor(tensor, subgraph);
+}
+
+nb::object Interpreter::GetOtherTensor(int tensor, int subgraph) {
+  Subgraph& entry = Find(subgraph);
+  const bool computed = entry.computed[entry.Tensor(tensor).index];
+  if (!computed) {
+    const Result<TensorView> constant = model_.Constant(subgraph, tensor);
+    if (constant.ok()) return CopyToArray(*constant);
+  }
+  Instance& instance = *AllocatedFor(tensor, subgraph).instance;
+  if (computed) RequireNoViews();  // Reading it may run the model again.
+  const Busy busy(busy_);
+  return CopyToArray(
+      Unwrap(PyExc_ValueError, WithoutGil([&] { return instance.ReadTensor(tensor); })));
 }
 
 nb::object Interpreter::ViewTensor(nb::handle self, int tensor) {
+  Subgraph& entry = AllocatedFor(tensor, 0);
+  std::optional<TensorView> view = entry.InputOrOutput(tensor);
+  if (!view) view = entry.Variable(tensor);
+  if (!view) return ReadOnly(GetOtherTensor(tensor, 0));
+
   struct Loan {
     Loan(nb::handle self, int& count) : self(nb::borrow(self)), count(++count) {}
     ~Loan() { --count; }
@@ -129,24 +169,25 @@ nb::object Interpreter::ViewTensor(nb::handle self, int tensor) {
   auto loan = std::make_unique<Loan>(self, live_views_);
   nb::capsule owner(loan.get(), [](void* ended) noexcept { delete static_cast<Loan*>(ended); });
   static_cast<void>(loan.release());
-  Subgraph& entry = AllocatedFor(tensor, 0);
-  return ViewAsArray(Readable(entry.info, *entry.instance, tensor), std::move(owner));
+  return ViewAsArray(RequireData(*view), std::move(owner));
 }
 
-const TensorInfo& Interpreter::Describe(int tensor, int subgraph) {
+TensorInfo Interpreter::Describe(int tensor, int subgraph) {
   Subgraph& entry = Find(subgraph);
-  const TensorInfo& stored = FileTensor(entry.info, tensor);
+  const TensorInfo& stored = entry.Tensor(tensor);
   if (!entry.instance) return stored;
-  const std::optional<TensorView> view = InputOrOutput(entry.info, *entry.instance, tensor);
-  return view ? *view->info : stored;
+  if (const std::optional<TensorView> view = entry.InputOrOutput(tensor)) return *view->info;
+  return entry.allocated ? Unwrap(PyExc_ValueError, entry.instance->DescribeTensor(tensor))
+                         : stored;
 }
 
-PlanInfo Interpreter::Plan() {
-  Allocate(0);
-  return Unwrap(PyExc_RuntimeError, Find(0).instance->Describe());
+Instance& Interpreter::MainInstance() {
+  Subgraph& main = Find(0);
+  RequireNoViews();
+  return *main.instance;
 }
 
-Interpreter::Subgraph& Interpreter::Find(int subgraph) {
+Subgraph& Interpreter::Find(int subgraph) {
   if (busy_) {
     Raise(PyExc_RuntimeError,
           "another thread is running this interpreter; give each thread an interpreter of its own");
@@ -155,23 +196,25 @@ Interpreter::Subgraph& Interpreter::Find(int subgraph) {
     Raise(PyExc_ValueError,
           Format("there is no subgraph {}; the model has {}", subgraph, subgraphs_.size()));
   }
-  std::optional<Subgraph>& entry = subgraphs_[subgraph];
-  if (!entry) entry = Subgraph{Unwrap(PyExc_ValueError, model_.subgraph(subgraph))};
-  return *entry;
+  return subgraphs_[subgraph];
 }
 
-Interpreter::Subgraph& Interpreter::EntryPoint(int subgraph) {
+Subgraph& Interpreter::EntryPoint(int subgraph) {
   Subgraph& entry = Find(subgraph);
   if (entry.instance) return entry;
   InstanceOptions options{.num_threads = num_threads_};
   if (subgraph != 0) options.signature = SignatureKey(model_, subgraph);
-  entry.instance = Unwrap(PyExc_ValueError, Instance::Create(model_, options));
+  Instance instance =
+      Unwrap(PyExc_ValueError, subgraph == 0 ? Instance::Create(model_, options)
+                                             : subgraphs_[0].instance->CreateSibling(options));
+  if (keep_all_tensors_) Check(PyExc_ValueError, instance.KeepTensors(entry.InnerTensors()));
+  entry.instance = std::move(instance);
   return entry;
 }
 
-Interpreter::Subgraph& Interpreter::AllocatedFor(int tensor, int subgraph) {
+Subgraph& Interpreter::AllocatedFor(int tensor, int subgraph) {
   Subgraph& entry = Find(subgraph);
-  const TensorInfo& info = FileTensor(entry.info, tensor);
+  const TensorInfo& info = entry.Tensor(tensor);
   if (entry.allocated) return entry;
   Raise(PyExc_ValueError, Format("tensor {} ({}) has no memory; call allocate_tensors() first",
                                  tensor, Repr(info.name)));
@@ -182,16 +225,6 @@ void Interpreter::RequireNoViews() const {
   Raise(PyExc_RuntimeError,
         "an array from tensor() still holds a reference to the interpreter's memory, which this "
         "call may move; delete the array, and keep only the function that tensor() returned");
-}
-
-void Interpreter::Perform(Instance& instance, Status (Instance::*step)()) {
-  busy_ = true;
-  const Status status = [&] {
-    const nb::gil_scoped_release release;
-    return (instance.*step)();
-  }();
-  busy_ = false;
-  Check(PyExc_RuntimeError, status);
 }
 
 }  // namespace twite::python

@@ -16,28 +16,62 @@ namespace {
 
 using namespace nb::literals;
 
-Model ModelFromBytes(nb::bytes content) {
-  const std::span bytes(static_cast<const std::byte*>(content.data()), content.size());
+std::string ToPath(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
+std::span<const std::byte> ToSpan(const nb::bytes& bytes) {
+  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
+}
+
+ModelOptions WithKernels(const nb::list& libraries) {
+  ModelOptions options;
+  for (const nb::handle path : libraries)
+    options.kernel_libraries.push_back(ToPath(nb::cast<nb::bytes>(path)));
+  return options;
+}
+
+Model LoadModel(const nb::bytes& path, const nb::list& libraries) {
+  return Unwrap(PyExc_ValueError, Model::Load(ToPath(path), WithKernels(libraries)));
+}
+
+Model ModelFromBytes(nb::bytes content, const nb::list& libraries) {
+  const std::span<const std::byte> bytes = ToSpan(content);
   std::shared_ptr<const void> owner(content.release().ptr(), [](PyObject* object) {
     const nb::gil_scoped_acquire acquire;
     Py_DECREF(object);
   });
-  return Unwrap(PyExc_ValueError, Model::FromBytes(bytes, std::move(owner)));
+  return Unwrap(PyExc_ValueError,
+                Model::FromBytes(bytes, std::move(owner), WithKernels(libraries)));
 }
 
 void BindModel(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static("from_bytes", ModelFromBytes)
-      .def_static("load",
-                  [](const nb::bytes& path) {
-                    return Unwrap(PyExc_ValueError, Model::Load({path.c_str(), path.size()}));
-                  })
+      .def_static("load", LoadModel)
       .def("signatures", SignatureDetails);
+}
+
+void ResetState(Interpreter& self) { Check(PyExc_RuntimeError, self.MainInstance().ResetState()); }
+
+nb::dict GetState(Interpreter& self) {
+  nb::dict state;
+  for (const TensorView& view : Unwrap(PyExc_RuntimeError, self.MainInstance().State())) {
+    state[ToStr(view.info->name)] = CopyToArray(view);
+  }
+  return state;
+}
+
+nb::bytes SaveState(Interpreter& self) {
+  const std::vector<std::byte> saved = Unwrap(PyExc_RuntimeError, self.MainInstance().SaveState());
+  return nb::bytes(saved.data(), saved.size());
+}
+
+void RestoreState(Interpreter& self, const nb::bytes& saved) {
+  Check(PyExc_ValueError, self.MainInstance().RestoreState(ToSpan(saved)));
 }
 
 void BindInterpreter(nb::module_& module) {
   nb::class_<Interpreter>(module, "Interpreter")
-      .def(nb::init<Model, int>())
+      .def(nb::init<Model, int, bool>())
       .def("set_tensor", &Interpreter::SetTensor, "tensor_index"_a, "value"_a,
            "subgraph_index"_a = 0, "Copies an array of the input's type and shape into it.")
       .def("get_tensor", &Interpreter::GetTensor, "tensor_index"_a, "subgraph_index"_a = 0,
@@ -47,6 +81,11 @@ void BindInterpreter(nb::module_& module) {
       .def(
           "num_subgraphs", [](const Interpreter& self) { return self.model().subgraph_count(); },
           "Returns the number of subgraphs in the model.")
+      .def("cancel", &Interpreter::Cancel, "From another thread, stops a run that is in a loop.")
+      .def("reset_all_variables", ResetState, "Makes the next run give what the first one would.")
+      .def("get_state", GetState, "Returns a copy of all that a run leaves for the next, by name.")
+      .def("save_state", SaveState, "Returns the state as bytes, for restore_state().")
+      .def("restore_state", RestoreState, "saved"_a, "Puts back a state from save_state().")
       .def("_allocate", &Interpreter::Allocate)
       .def("_invoke", &Interpreter::Invoke)
       .def("_resize", &Interpreter::Resize)
@@ -62,7 +101,9 @@ void BindInterpreter(nb::module_& module) {
           "_get_subgraph_details",
           [](Interpreter& self, int subgraph) { return SubgraphDetails(self.Structure(subgraph)); })
       .def("_get_ops_details", [](Interpreter& self) { return OperatorDetails(self.Structure(0)); })
-      .def("_get_plan_details", [](Interpreter& self) { return PlanDetails(self.Plan()); });
+      .def("_get_plan_details", [](Interpreter& self) {
+        return PlanDetails(Unwrap(PyExc_RuntimeError, self.MainInstance().Describe()));
+      });
 }
 
 void BindSystem(nb::module_& module) {

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import enum
 import os
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from twite import _twite
 from twite.details import TensorDetails
+
+FilePath = str | os.PathLike[str]
 
 
 @enum.unique
@@ -33,12 +35,13 @@ class Interpreter(_twite.Interpreter):
     >>> interpreter.invoke()
     >>> scores = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
 
+    `kernel_libraries` are shared libraries of custom operators, written with Twite's kernel kit.
     The options that steer LiteRT's kernels and its default delegate have no effect.
     """
 
     def __init__(
         self,
-        model_path: str | os.PathLike[str] | None = None,
+        model_path: FilePath | None = None,
         model_content: bytes | bytearray | memoryview | None = None,
         experimental_delegates: Sequence[object] | None = None,
         num_threads: int | None = None,
@@ -49,6 +52,8 @@ class Interpreter(_twite.Interpreter):
         experimental_compress_quantization_zero_points: bool = False,
         experimental_disable_delegate_node_fusion: bool = False,
         experimental_force_delegate_node_profiling: bool = False,
+        *,
+        kernel_libraries: Sequence[FilePath] = (),
     ) -> None:
         if not isinstance(experimental_op_resolver_type, OpResolverType):
             raise ValueError(f"{experimental_op_resolver_type!r} is not an OpResolverType")
@@ -58,8 +63,8 @@ class Interpreter(_twite.Interpreter):
             raise ValueError(f"num_threads must be an int of at least 1, got {num_threads!r}")
         if experimental_delegates:
             raise RuntimeError("Twite cannot apply delegates; leave out experimental_delegates")
-        model = _load_model(model_path, model_content)
-        super().__init__(model, num_threads)
+        model = _load_model(model_path, model_content, kernel_libraries)
+        super().__init__(model, num_threads, bool(experimental_preserve_all_tensors))
         self._signatures = model.signatures()
         self.experimental_compress_quantization_zero_points = (
             experimental_compress_quantization_zero_points
@@ -85,6 +90,7 @@ class Interpreter(_twite.Interpreter):
         """Returns a function that gives a view of the tensor's memory, with no copy.
 
         Keep the function, not the view: allocating, resizing and invoking fail while one lives.
+        For a constant or an inner tensor it gives a read-only copy.
         """
         return lambda: self._view(tensor_index)
 
@@ -124,6 +130,24 @@ class Interpreter(_twite.Interpreter):
             key: {"inputs": dict(signature["inputs"]), "outputs": dict(signature["outputs"])}
             for key, signature in self._signatures.items()
         }
+
+
+class InterpreterWithCustomOps(Interpreter):
+    """LiteRT's registerers call into its C++ internals, so this takes only an empty list."""
+
+    def __init__(
+        self, custom_op_registerers: Sequence[object] | None = None, **options: Any
+    ) -> None:
+        if custom_op_registerers:
+            raise ValueError(
+                "Twite cannot call LiteRT's custom_op_registerers; use kernel_libraries"
+            )
+        super().__init__(**options)
+
+
+def load_delegate(library: str, options: Mapping[str, object] | None = None) -> NoReturn:
+    """Raises ValueError, which is how programs learn from LiteRT that they must use the CPU."""
+    raise ValueError(f"cannot load {library!r}: Twite does not host delegates")
 
 
 class SignatureRunner:
@@ -169,12 +193,17 @@ class SignatureRunner:
 
 
 def _load_model(
-    path: str | os.PathLike[str] | None, content: bytes | bytearray | memoryview | None
+    path: FilePath | None,
+    content: bytes | bytearray | memoryview | None,
+    kernel_libraries: Sequence[FilePath],
 ) -> _twite.Model:
+    if isinstance(kernel_libraries, str | os.PathLike):
+        raise ValueError("kernel_libraries must be a list of paths, not one path")
+    libraries = [os.fsencode(library) for library in kernel_libraries]
     if path and not content:
-        return _twite.Model.load(os.fsencode(path))
+        return _twite.Model.load(os.fsencode(path), libraries)
     if content and not path:
         # The model is read in place, so anything that could change is copied.
         frozen = content if isinstance(content, bytes) else bytes(memoryview(content))
-        return _twite.Model.from_bytes(frozen)
+        return _twite.Model.from_bytes(frozen, libraries)
     raise ValueError("give either model_path or model_content, and not both")
