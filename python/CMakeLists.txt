@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 twite_sources(sources src)
-nanobind_add_module(_twite NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_twite NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_twite PRIVATE twite Python::NumPy)
 target_link_options(_twite PRIVATE LINKER:--exclude-libs,ALL)
 
