@@ -5,7 +5,7 @@
 
 namespace twite::passes {
 
-// All of the passes below, in a good order.
+// The passes below that take no settings, in a good order.
 void Optimize(graph::Graph& graph);
 
 // Drops nodes whose results nothing uses, and frees the constants that only they read.
@@ -16,5 +16,9 @@ void FuseTables(graph::Graph& graph);
 
 // Turns zero padding of an image into the padding of the convolutions that read it.
 void FusePadding(graph::Graph& graph);
+
+// Removes int8 channels that are constant for every input from between two convolutions, as far as
+// leaves a multiple of `granule`. Each back end calls it with the number that suits its kernels.
+void PruneChannels(graph::Graph& graph, int32_t granule);
 
 }  // namespace twite::passes

@@ -9,6 +9,7 @@ namespace twite::cpu {
 
 void Tune(graph::Graph& graph, Target target) {
   if (target.isa == simd::Isa::kScalar) return;
+  passes::PruneChannels(graph, 8);
   ChooseSignedness(graph, target);
   DequantizeWeights(graph);
   TuneConvolutions(graph, target);

@@ -13,8 +13,8 @@ struct FloatKernel {
     Tiles<FloatKernel, kLanewise, kVectors>(job);
   }
 
-  template <int kRows, int kVectors>
-  static HWY_INLINE void Finish(const TileJob& job, int32_t first,
+  template <bool kLanewise, int kRows, int kVectors>
+  static HWY_INLINE void Finish(const TileJob& job, ptrdiff_t first,
                                 FloatVector (&sums)[kRows][kVectors]) {
     FinishFloats(job, first, sums);
   }

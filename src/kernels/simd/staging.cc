@@ -117,7 +117,8 @@ void InterleaveRows(const InterleaveRowsJob& given, uint8_t* output) {
     uint32_t toggle = 0;
     TWITE_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const int32_t y = job.base_row + job.first_rows[index] + i * job.row_step;
+      const int32_t y =
+          job.base_row + job.first_rows[index] + HWY_MIN(i, job.rows_needed - 1) * job.row_step;
       const bool inside = y >= 0 && y < job.image.count;
       const ptrdiff_t nearest = HWY_MIN(HWY_MAX(y, 0), job.image.count - 1);
       plane.rows[i] = job.image.data + nearest * job.image.pitch;

@@ -33,7 +33,8 @@ struct InterleaveRowsJob {
   ImageRows image;
   const int32_t* first_rows;  // For each plane, counted from `base_row`.
   int32_t base_row;
-  int32_t row_step;  // Between the four rows of a plane.
+  int32_t row_step;     // Between the four rows of a plane.
+  int32_t rows_needed;  // Any others meet weights of zero, and may hold anything.
   int32_t planes;
   int32_t before;  // Padding at each end of a plane, in bytes of output.
   int32_t after;

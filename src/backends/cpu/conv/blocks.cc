@@ -65,7 +65,8 @@ PackedWeights::PackedWeights(const WeightMatrix& matrix, const BlockLayout& layo
                        .channels = std::min(left, vectors * lanes_),
                        .vectors = vectors,
                        .offset = size,
-                       .tile = functions[vectors - 1]});
+                       .tile = functions[vectors - 1],
+                       .tile_rows = layout.tiles.rows[vectors - 1]});
     size += vectors * vector_bytes;
   }
   bytes_ = AlignedBytes(size);

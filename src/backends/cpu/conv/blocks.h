@@ -32,6 +32,7 @@ struct Block {
   int32_t input_offset = 0;  // Of its group, or for a depthwise block of its channels; in bytes.
   size_t offset = 0;         // In the packed bytes.
   simd::TileFunction tile = nullptr;
+  int32_t tile_rows = 0;
 };
 
 // Writes the block's channels as rows, `pitch` words apart, that hold one word of each.

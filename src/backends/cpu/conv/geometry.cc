@@ -58,14 +58,6 @@ ConvShape AlongRows(ConvShape shape) {
   return shape;
 }
 
-bool IsDepthwise(const ConvShape& shape) {
-  return shape.groups > 1 && shape.depth() == 1 && shape.output_channels == shape.groups;
-}
-
-bool IsPadded(const Window& window) {
-  return window.pad > 0 || window.Span(window.output) > window.input;
-}
-
 bool FitsTiles(const ConvShape& shape) {
   if (shape.filter_size() == 0) return false;
   if (shape.output_pixels() == 0 || shape.rows.input == 0 || shape.columns.input == 0) return false;

@@ -3,18 +3,16 @@
 
 #include <cstdint>
 
-#include "kernels/portable/conv.h"
+#include "graph/conv.h"
 
 namespace twite::cpu {
+
+using graph::IsDepthwise;
+using graph::IsPadded;
 
 // The same convolution with its long axis as rows, which are what gets split into bands: a 1x1
 // convolution becomes one column of all its pixels, and a single row becomes a single column.
 portable::ConvShape AlongRows(portable::ConvShape shape);
-
-bool IsDepthwise(const portable::ConvShape& shape);
-
-// Whether any tap falls outside the image.
-bool IsPadded(const portable::Window& window);
 
 // Whether the tiles' 32-bit offsets reach across it, and its padding is in proportion to its data.
 bool FitsTiles(const portable::ConvShape& shape);

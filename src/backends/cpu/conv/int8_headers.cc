@@ -14,6 +14,106 @@ bool ExactInFloat(portable::Multiplier multiplier, passes::SumRange range) {
   return std::ldexp(largest, multiplier.shift) < 0x1p30;
 }
 
+class HeaderWriter {
+ public:
+  HeaderWriter(const ConvProblem& problem, const Int8Terms& terms, const simd::Int8Kernels& kernels,
+               ScheduledConv& conv)
+      : problem_(problem),
+        terms_(terms),
+        kernels_(kernels),
+        conv_(conv),
+        code_bias_(kernels.unsigned_activations ? 128 : 0) {}
+
+  void Write() {
+    ConvProgram& program = conv_.program;
+    const portable::OutputRange& range = terms_.arithmetic.output;
+
+    program.int8_kernels = &kernels_;
+    program.int8 = MakeFinish(terms_, kernels_);
+    // With a filter this small and a bias below 2^30, raising the bias cannot make a sum wrap.
+    const bool relu = program.int8.flip == 0 && range.zero_point == INT8_MIN &&
+                      range.min == INT8_MIN && range.max == INT8_MAX &&
+                      problem_.widening.original.filter_size() <= 1 << 14;
+    for (Block& block : program.blocks) program.exact.push_back(WriteBlock(block, relu));
+    if (std::ranges::all_of(program.exact, [](const ExactLanes& e) { return e.lanes.empty(); })) {
+      program.exact.clear();
+    }
+  }
+
+ private:
+  ExactLanes WriteBlock(Block& block, bool relu) {
+    const int lanes = block.vectors * kernels_.tiles.lanes;
+    auto* const header = conv_.packed.row<int32_t>(block, 0);
+    kernels_.sum_weights(conv_.packed.row<uint8_t>(block, simd::kInt8HeaderRows), conv_.weight_rows,
+                         block.vectors, header);
+    ExactLanes exact = {lanes};
+    multipliers_.assign(lanes, kOne);
+    for (int32_t lane = 0; lane < block.channels; ++lane) {
+      const int32_t channel =
+          (block.first_channel + lane) % problem_.widening.original.output_channels;
+      const int32_t bias = terms_.bias.empty() ? 0 : terms_.bias[channel];
+      const portable::Multiplier multiplier = terms_.multipliers[channel];
+      header[lane] = FoldInputZeroPoint(bias, header[lane]);
+
+      if (kernels_.rescales_in_float && !AlwaysExactInFloat(multiplier)) {
+        const auto code =
+            passes::ConstantCode(terms_.arithmetic, Filter(channel), bias, multiplier);
+        if (code && conv_.program.input_sum_factor == 0) {
+          MakeConstant(block, lane, *code);
+          continue;
+        }
+        if (!ExactInFloat(multiplier,
+                          passes::RangeOfSum(terms_.arithmetic, Filter(channel), bias))) {
+          exact.lanes.push_back({lane, multiplier});
+          relu = false;
+          continue;
+        }
+        relu = relu && multiplier.shift >= 0;
+      }
+      relu = relu && bias < 1 << 30 && bias > -(1 << 30);
+      multipliers_[lane] = multiplier;
+    }
+
+    if (relu && kernels_.write_relu_scales(multipliers_.data(), lanes, header)) {
+      const simd::TileFunctions& tiles = kernels_.relu_tiles;
+      const bool lanewise = conv_.program.staging == Staging::kInterleave;
+      block.tile = (lanewise ? tiles.lanewise : tiles.dense)[block.vectors - 1];
+    } else {
+      kernels_.write_scales(multipliers_.data(), lanes, header);
+    }
+    return exact;
+  }
+
+  std::span<const int8_t> Filter(int32_t channel) const {
+    const auto size = static_cast<size_t>(problem_.widening.original.filter_size());
+    return {reinterpret_cast<const int8_t*>(problem_.weights) + channel * size, size};
+  }
+
+  // The tiles multiply raw codes.
+  int32_t FoldInputZeroPoint(int32_t bias, int32_t packed_sum) const {
+    const int64_t bytes = int64_t{conv_.weight_rows} * simd::kWordBytes;
+    const int64_t weight_sum =
+        packed_sum / conv_.weight_copies + conv_.program.input_sum_factor * bytes;
+    return static_cast<int32_t>(bias -
+                                (terms_.arithmetic.input_zero_point + code_bias_) * weight_sum);
+  }
+
+  // Training leaves dead channels with a huge bias and a tiny multiplier, which floats cannot hold.
+  void MakeConstant(const Block& block, int32_t lane, int32_t code) {
+    conv_.packed.row<int32_t>(block, 0)[lane] = code - terms_.arithmetic.output.zero_point;
+    for (int32_t row = 0; row < conv_.weight_rows; ++row) {
+      conv_.packed.row<int32_t>(block, simd::kInt8HeaderRows + row)[lane] = 0;
+    }
+  }
+
+  const ConvProblem& problem_;
+  const Int8Terms& terms_;
+  const simd::Int8Kernels& kernels_;
+  ScheduledConv& conv_;
+  int32_t code_bias_;  // From int8 to the instruction set's own codes.
+  std::vector<portable::Multiplier> multipliers_;
+};
+
 }  // namespace
 
 simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& kernels) {
@@ -23,58 +123,12 @@ simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& ker
   return {.zero_point = range.zero_point + bias,
           .min = static_cast<uint8_t>(range.min + bias),
           .max = static_cast<uint8_t>(range.max + bias),
-          .flip = static_cast<uint8_t>(flip ? 0x80 : 0),
-          .plain = !flip && range.zero_point == INT8_MIN && range.min == INT8_MIN &&
-                   range.max == INT8_MAX};
+          .flip = static_cast<uint8_t>(flip ? 0x80 : 0)};
 }
 
 void WriteInt8Headers(const ConvProblem& problem, const Int8Terms& terms,
                       const simd::Int8Kernels& kernels, ScheduledConv& conv) {
-  ConvProgram& program = conv.program;
-  program.int8_kernels = &kernels;
-  program.int8 = MakeFinish(terms, kernels);
-  program.exact.resize(program.blocks.size());
-
-  const portable::ConvShape& shape = problem.widening.original;
-  const auto filter_size = static_cast<size_t>(shape.filter_size());
-  const std::span weights(reinterpret_cast<const int8_t*>(problem.weights),
-                          shape.output_channels * filter_size);
-  const int64_t input_zero =
-      terms.arithmetic.input_zero_point + (kernels.unsigned_activations ? 128 : 0);
-  const int64_t bytes_per_sum = int64_t{conv.weight_rows} * simd::kWordBytes;
-
-  for (size_t index = 0; index < program.blocks.size(); ++index) {
-    const Block& block = program.blocks[index];
-    auto* const biases = conv.packed.row<int32_t>(block, 0);
-    kernels.sum_weights(conv.packed.row<uint8_t>(block, simd::kInt8HeaderRows), conv.weight_rows,
-                        block.vectors, biases);
-    for (int32_t lane = 0; lane < block.channels; ++lane) {
-      const int32_t channel = (block.first_channel + lane) % shape.output_channels;
-      const int32_t bias = terms.bias.empty() ? 0 : terms.bias[channel];
-      portable::Multiplier multiplier = terms.multipliers[channel];
-      // The tiles multiply raw codes, so the input's zero point goes into the bias.
-      const int64_t weight_sum =
-          biases[lane] / conv.weight_copies + program.input_sum_factor * bytes_per_sum;
-      biases[lane] = static_cast<int32_t>(bias - input_zero * weight_sum);
-
-      if (kernels.rescales_in_float && !AlwaysExactInFloat(multiplier)) {
-        const passes::SumRange range = passes::RangeOfSum(
-            terms.arithmetic, weights.subspan(channel * filter_size, filter_size), bias);
-        if (!ExactInFloat(multiplier, range)) {
-          program.exact[index].row_length = block.vectors * kernels.tiles.lanes;
-          program.exact[index].lanes.push_back({lane, multiplier});
-          multiplier = kOne;
-        }
-      }
-      const simd::LaneScale scale = kernels.lane_scale(multiplier.mantissa, multiplier.shift);
-      for (int row = 1; row < simd::kInt8HeaderRows; ++row) {
-        conv.packed.row<uint32_t>(block, row)[lane] = scale.words[row - 1];
-      }
-    }
-  }
-  if (std::ranges::all_of(program.exact, [](const ExactLanes& e) { return e.lanes.empty(); })) {
-    program.exact.clear();
-  }
+  HeaderWriter(problem, terms, kernels, conv).Write();
 }
 
 }  // namespace twite::cpu

@@ -46,6 +46,8 @@ void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band
   const size_t band_offset = image * output_image_bytes + band.output_offset;
 
   simd::TileJob job = {.int8 = int8, .real = real};
+  const std::vector<Sweep>& sweeps = patterns[band.pattern].sweeps;
+  size_t job_number = band.first_job + slice.first_block * sweeps.size();
   int32_t summed_offset = -1;
   for (int32_t index = slice.first_block; index < slice.end_block; ++index) {
     const Block& block = blocks[index];
@@ -60,7 +62,12 @@ void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band
       job.adjust = exact[index].lanes.empty() ? nullptr : RescaleExactLanes;
       job.adjust_context = &exact[index];
     }
-    for (const Sweep& sweep : patterns[band.pattern].sweeps) {
+    for (const Sweep& sweep : sweeps) {
+      const bool fetching = image == 0 && job_number < fetches.size();
+      const Fetch fetch = fetching ? fetches[job_number++] : Fetch();
+      job.prefetch =
+          reinterpret_cast<uintptr_t>(operands[kPacked + fetch.layers_ahead]) + fetch.offset;
+      job.prefetch_step = fetch.step;
       job.positions = sweep.positions.data();
       job.position_count = static_cast<int32_t>(sweep.positions.size());
       job.taps = sweep.taps.data();

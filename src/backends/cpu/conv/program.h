@@ -33,6 +33,7 @@ struct Band {
   int32_t first_input_row = 0;  // Negative in the padding.
   int32_t pattern = 0;
   ptrdiff_t output_offset = 0;
+  size_t first_job = 0;  // A job is one sweep of one block. Set along with `fetches`.
 };
 
 // Neighbouring blocks. When interleaving, those that read one slab of channels.
@@ -53,10 +54,19 @@ struct ExactLanes {
   std::vector<Lane> lanes;
 };
 
+// What one job prefetches: see backends/cpu/conv/prefetch.h.
+struct Fetch {
+  int32_t offset = 0;
+  uint8_t layers_ahead = 0;
+  uint8_t step = 0;
+};
+
 enum class Staging { kNone, kCopy, kInterleave };
 
 struct ConvProgram {
-  enum Operand { kInput, kPacked, kResidual, kScratch, kOutput };
+  // kPacked is followed by the packed weights of the next layers, which are only prefetched.
+  static constexpr int kLayersAhead = 2;
+  enum Operand { kInput, kPacked, kResidual = kPacked + kLayersAhead + 1, kScratch, kOutput };
 
   int32_t images = 0;
   size_t input_image_bytes = 0;
@@ -68,6 +78,7 @@ struct ConvProgram {
   std::vector<BandPattern> patterns;
   std::vector<Slice> slices;
   std::vector<Block> blocks;
+  std::vector<Fetch> fetches;  // For the first jobs of the first image.
 
   Staging staging = Staging::kNone;
   const simd::StagingKernels* stager = nullptr;

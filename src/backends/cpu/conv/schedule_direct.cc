@@ -29,6 +29,14 @@ TapRange TapsInside(const Window& window, int32_t place) {
   return range;
 }
 
+// Whether few places hang over an edge, and each of those still has a tap inside.
+bool HasSimpleBorders(const Window& window) {
+  const int32_t overhang = window.Span(window.output) - window.input;
+  const int32_t after = overhang - window.pad;
+  return (overhang / window.stride <= 8 || window.taps <= 8) && window.dilation <= window.input &&
+         std::max(window.pad, after) < window.Span(1);
+}
+
 class DirectScheduler {
  public:
   explicit DirectScheduler(const ConvProblem& problem)
@@ -42,7 +50,9 @@ class DirectScheduler {
   }
 
   ScheduledConv Schedule() {
-    const WeightMatrix matrix = LayOutWeights();
+    WeightMatrix matrix = LayOutWeights();
+    const bool spelled_out = ZeroPointIsCheaperAsTaps();
+    if (spelled_out) matrix = WithZeroPointTaps(matrix);
     const int32_t groups = lanewise_ ? 1 : shape_.groups;
     PackedWeights packed(matrix, {*problem_.tiles, problem_.header_rows, lanewise_, groups});
     ConvProgram program = EmptyProgram(problem_);
@@ -52,9 +62,10 @@ class DirectScheduler {
           (lanewise_ ? block.first_channel : group * shape_.depth()) * problem_.element_size;
     }
     program.blocks = packed.blocks();
+    program.input_sum_factor = spelled_out ? 0 : -problem_.weight_zero_point;
     AddBands(program, packed.size());
     AddSlices(program);
-    program.input_sum_factor = -problem_.weight_zero_point;
+
     return {std::move(program), std::move(packed), matrix.words, 1};
   }
 
@@ -79,10 +90,8 @@ class DirectScheduler {
         !problem_.input_has_slack) {
       return true;
     }
-    const auto overhang = [](const Window& w) { return (w.Span(w.output) - w.input) / w.stride; };
     return padded && ((lanewise_ && problem_.widening.factor > 1) ||
-                      std::min(overhang(shape_.rows), shape_.rows.taps) > 8 ||
-                      std::min(overhang(shape_.columns), shape_.columns.taps) > 8);
+                      !HasSimpleBorders(shape_.rows) || !HasSimpleBorders(shape_.columns));
   }
 
   // Covers the filter's elements with words, and returns the byte of a matrix row that each takes.
@@ -133,6 +142,27 @@ class DirectScheduler {
     return matrix;
   }
 
+  // A weight zero point z adds -z times the sum of the inputs. Summing them costs each position
+  // about as much as 16 multiplies, so a small filter instead covers its input again with weights
+  // of -z.
+  bool ZeroPointIsCheaperAsTaps() const {
+    const int64_t vectors =
+        DivideRoundingUp(shape_.output_channels / shape_.groups, problem_.tiles->lanes);
+    return problem_.weight_zero_point != 0 && problem_.weight_zero_point != INT8_MIN &&
+           std::ssize(words_) * vectors <= 12 + 4 * shape_.rows.taps;
+  }
+
+  WeightMatrix WithZeroPointTaps(const WeightMatrix& matrix) {
+    auto doubled = WeightMatrix::Filled(matrix.channels, 2 * matrix.words,
+                                        static_cast<std::byte>(-problem_.weight_zero_point));
+    for (int32_t channel = 0; channel < matrix.channels; ++channel) {
+      std::memcpy(doubled.mutable_row(channel), matrix.row(channel), matrix.row_bytes());
+    }
+    const std::vector<Word> once = words_;
+    words_.insert(words_.end(), once.begin(), once.end());
+    return doubled;
+  }
+
   TapRange Taps(const Window& window, int32_t place) const {
     return staged_ ? TapRange{0, window.taps} : TapsInside(window, place);
   }
@@ -167,10 +197,14 @@ class DirectScheduler {
       return tap >= range[0] && tap < range[1];
     };
     std::vector<simd::Tap> taps;
-    taps.reserve(words_.size());
+
     for (int32_t index = 0; index < std::ssize(words_); ++index) {
       const Word& word = words_[index];
-      if (within(word.row_tap, ranges[0]) && within(word.column_tap, ranges[1])) {
+      if (!within(word.row_tap, ranges[0]) || !within(word.column_tap, ranges[1])) continue;
+      if (!lanewise_ && !taps.empty() && index == taps.back().word + taps.back().count &&
+          word.offset == taps.back().input + taps.back().count * simd::kWordBytes) {
+        ++taps.back().count;
+      } else {
         taps.push_back({word.offset, index});
       }
     }
@@ -221,7 +255,7 @@ class DirectScheduler {
       program.staged_bytes = RoundUp(
           static_cast<size_t>(rows.Span(height)) * pitch_ + simd::kStagingSlack, kAlignment);
     }
-    const size_t terms = problem_.weight_zero_point != 0 ? height * shape_.columns.output : 0;
+    const size_t terms = program.input_sum_factor != 0 ? height * shape_.columns.output : 0;
     program.scratch_bytes = program.staged_bytes + RoundUp(terms * sizeof(int32_t), kAlignment);
   }
 

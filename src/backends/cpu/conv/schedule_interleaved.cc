@@ -97,6 +97,7 @@ class InterleavedScheduler {
     const int32_t pixels = std::min(shape_.columns.input, width_ - before);
     simd::InterleaveRowsJob& job = program.interleave;
     job.row_step = rows_.dilation;
+    job.rows_needed = std::min(rows_.taps + phases_ - 1, kPlaneRows);
     job.before = before * pixel_bytes_;
     job.after = (width_ - before - pixels) * pixel_bytes_;
     program.staging = Staging::kInterleave;

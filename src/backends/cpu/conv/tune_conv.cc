@@ -1,8 +1,11 @@
 #include "backends/cpu/conv/tune_conv.h"
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 
 #include "backends/cpu/conv/int8_headers.h"
+#include "backends/cpu/conv/prefetch.h"
 #include "backends/cpu/conv/schedule.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
@@ -10,16 +13,13 @@
 namespace twite::cpu {
 namespace {
 
-enum ConvOperand { kInput, kWeights, kBias, kScales, kOutput };
+using graph::ConvOperand;
+using enum graph::ConvOperand;
 
 template <typename Conv>
 const Conv* Tunable(const graph::Graph& graph, const graph::Node& node) {
-  const Conv* conv = node.As<Conv>();
-  if (conv == nullptr || !FitsTiles(conv->shape)) return nullptr;
-  const bool constant = std::all_of(
-      &node.operands[kWeights], &node.operands[kOutput],
-      [&](const graph::Value& value) { return !value.present() || graph.IsConstant(value); });
-  return constant ? conv : nullptr;
+  const Conv* conv = graph::ConvWithConstants<Conv>(graph, &node);
+  return conv != nullptr && FitsTiles(conv->shape) ? conv : nullptr;
 }
 
 ConvProblem MakeProblem(const graph::Graph& graph, const graph::Node& node,
@@ -37,29 +37,47 @@ ConvProblem MakeProblem(const graph::Graph& graph, const graph::Node& node,
       .threads = UsefulThreads(shape, element_size, tiles.lanes, target.threads)};
 }
 
-void Install(graph::Graph& graph, graph::Node& node, const ConvProblem& problem, ScheduledConv conv,
-             Target target) {
-  ConvProgram& program = conv.program;
-  program.stager = &simd::KernelsFor<simd::StagingKernels>(target.isa);
-  const bool parallel = problem.threads > 1;
-  KernelFacts facts = {
+// A node with its program, not yet installed.
+struct Layer {
+  graph::Node* node;
+  KernelFacts facts;
+  ConvProgram program;
+  graph::Value packed;
+};
+
+Layer MakeLayer(graph::Graph& graph, graph::Node& node, const ConvProblem& problem,
+                ScheduledConv conv, Target target) {
+  conv.program.stager = &simd::KernelsFor<simd::StagingKernels>(target.isa);
+  std::string name =
       Format("{} {} {}", simd::Name(target.isa), problem.element_size == 1 ? "int8" : "float",
-             IsDepthwise(problem.widening.original) ? "depthwise" : "conv"),
-      node.op->multiply_accumulates(), parallel};
-  const size_t scratch = program.scratch_bytes * (parallel ? target.threads : 1);
-  node.operands = {node.operands[kInput],
-                   graph::Reading(graph.AddConstant(std::move(conv.packed).Freeze())),
-                   {},
-                   scratch > 0 ? graph::Writing(graph.AddScratch(scratch)) : graph::Operand(),
-                   node.operands[kOutput]};
-  Replace(node, std::move(facts),
-          [program = std::move(program)](void* const* operands, ThreadPool* pool) {
+             IsDepthwise(problem.widening.original) ? "depthwise" : "conv");
+  return {&node,
+          {std::move(name), node.op->multiply_accumulates(), problem.threads > 1},
+          std::move(conv.program),
+          graph.AddConstant(std::move(conv.packed).Freeze())};
+}
+
+// `layers` starts with the one to install.
+void Install(graph::Graph& graph, std::span<Layer> layers, Target target) {
+  Layer& layer = layers[0];
+  const std::vector<graph::Operand> original = std::move(layer.node->operands);
+  std::vector<graph::Operand>& operands = layer.node->operands;
+  operands.assign(ConvProgram::kOutput + 1, {});
+  operands[ConvProgram::kInput] = original[kInput];
+  operands[ConvProgram::kOutput] = original[kOutput];
+  for (size_t ahead = 0; ahead <= ConvProgram::kLayersAhead && ahead < layers.size(); ++ahead) {
+    operands[ConvProgram::kPacked + ahead] = graph::Reading(layers[ahead].packed);
+  }
+  const size_t scratch = layer.program.scratch_bytes * (layer.facts.parallel ? target.threads : 1);
+  if (scratch > 0) operands[ConvProgram::kScratch] = graph::Writing(graph.AddScratch(scratch));
+  Replace(*layer.node, std::move(layer.facts),
+          [program = std::move(layer.program)](void* const* operands, ThreadPool* pool) {
             program.Run(operands, pool);
           });
 }
 
-void TuneInt8(graph::Graph& graph, graph::Node& node, const portable::Int8Conv& conv,
-              Target target) {
+Layer Schedule(graph::Graph& graph, graph::Node& node, const portable::Int8Conv& conv,
+               Target target) {
   const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
   const bool unsigned_input = node.operands[kInput].element == DataType::kUInt8;
   ConvProblem problem = MakeProblem(graph, node, conv.shape, kernels.tiles, target);
@@ -75,10 +93,10 @@ void TuneInt8(graph::Graph& graph, graph::Node& node, const portable::Int8Conv& 
                     graph.Contents<portable::Multiplier>(node.operands[kScales]),
                     node.operands[kOutput].element == DataType::kUInt8},
                    kernels, scheduled);
-  Install(graph, node, problem, std::move(scheduled), target);
+  return MakeLayer(graph, node, problem, std::move(scheduled), target);
 }
 
-void TuneFloat(graph::Graph& graph, graph::Node& node, const portable::FloatConv& conv,
+Layer Schedule(graph::Graph& graph, graph::Node& node, const portable::FloatConv& conv,
                Target target) {
   const auto& kernels = simd::KernelsFor<simd::FloatKernels>(target.isa);
   const ConvProblem problem = MakeProblem(graph, node, conv.shape, kernels.tiles, target);
@@ -92,8 +110,46 @@ void TuneFloat(graph::Graph& graph, graph::Node& node, const portable::FloatConv
       }
     }
   }
-  Install(graph, node, problem, std::move(scheduled), target);
+  return MakeLayer(graph, node, problem, std::move(scheduled), target);
 }
+
+// Whether two nodes with the same weights compute the same function, as in an unrolled loop.
+template <typename Conv>
+bool AreTwins(const graph::Graph& graph, const graph::Node& a, const graph::Node& b) {
+  const auto same_contents = [&](ConvOperand which) {
+    return std::ranges::equal(graph.Contents<std::byte>(a.operands[which]),
+                              graph.Contents<std::byte>(b.operands[which]));
+  };
+  const auto same_kind = [&](ConvOperand which) {
+    return a.operands[which].element == b.operands[which].element &&
+           graph.buffer(a.operands[which]).storage == graph.buffer(b.operands[which]).storage;
+  };
+  return b.As<Conv>() != nullptr && std::memcmp(a.As<Conv>(), b.As<Conv>(), sizeof(Conv)) == 0 &&
+         same_contents(kBias) && same_contents(kScales) && same_kind(kInput) && same_kind(kOutput);
+}
+
+class LayerList {
+ public:
+  template <typename Conv>
+  void AddIfTunable(graph::Graph& graph, graph::Node& node, Target target) {
+    const Conv* conv = Tunable<Conv>(graph, node);
+    if (conv == nullptr) return;
+    const graph::Value& weights = node.operands[kWeights];
+    const auto [latest, is_new] = by_weights_.try_emplace({weights.buffer, weights.offset});
+    if (!is_new && AreTwins<Conv>(graph, node, *layers[latest->second].node)) {
+      layers.push_back(Layer(layers[latest->second]));
+      layers.back().node = &node;
+    } else {
+      layers.push_back(Schedule(graph, node, *conv, target));
+    }
+    latest->second = layers.size() - 1;
+  }
+
+  std::vector<Layer> layers;
+
+ private:
+  std::map<std::pair<graph::BufferId, size_t>, size_t> by_weights_;
+};
 
 }  // namespace
 
@@ -102,13 +158,17 @@ bool IsTunedInt8Conv(const graph::Graph& graph, const graph::Node& node) {
 }
 
 void TuneConvolutions(graph::Graph& graph, Target target) {
+  LayerList list;
   for (graph::Node& node : graph.nodes) {
-    if (const auto* conv = Tunable<portable::Int8Conv>(graph, node)) {
-      TuneInt8(graph, node, *conv, target);
-    } else if (const auto* real = Tunable<portable::FloatConv>(graph, node)) {
-      TuneFloat(graph, node, *real, target);
-    }
+    list.AddIfTunable<portable::Int8Conv>(graph, node, target);
+    list.AddIfTunable<portable::FloatConv>(graph, node, target);
   }
+  std::vector<WeightedLayer> weighted;
+  weighted.reserve(list.layers.size());
+  for (Layer& layer : list.layers) weighted.push_back({&layer.program, layer.packed.bytes()});
+  PlanPrefetches(weighted);
+  for (size_t i = 0; i < list.layers.size(); ++i)
+    Install(graph, std::span(list.layers).subspan(i), target);
 }
 
 }  // namespace twite::cpu

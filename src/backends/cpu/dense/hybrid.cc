@@ -53,7 +53,7 @@ WeightMatrix SegmentWeights(const HybridProgram& program, const std::byte* weigh
   const portable::ConvShape& shape = program.shape;
   const int32_t taps = shape.rows.taps * shape.columns.taps;
   const size_t depth = shape.depth() / program.segments;
-  const auto words = static_cast<int32_t>(program.taps.size());
+  const auto words = static_cast<int32_t>(program.taps.size()) * program.taps[0].count;
   if (program.segments == 1 && depth % simd::kWordBytes == 0) {
     return {weights, shape.output_channels, words};
   }
@@ -106,9 +106,8 @@ void AddTaps(HybridProgram& program) {
     for (int32_t x = 0; x < shape.columns.taps; ++x) {
       const int32_t pixel = y * shape.rows.dilation * program.row_pitch +
                             x * shape.columns.dilation * shape.input_channels;
-      for (int32_t i = 0; i < shape.depth() / program.segments; i += simd::kWordBytes) {
-        program.taps.push_back({pixel + i, static_cast<int32_t>(program.taps.size())});
-      }
+      const int32_t words = shape.depth() / program.segments / simd::kWordBytes;
+      program.taps.push_back({pixel, static_cast<int32_t>(program.taps.size()) * words, words});
     }
   }
 }

@@ -36,7 +36,7 @@ void HybridProgram::Sweep(simd::HybridJob job, int32_t slice) const {
     job.output = band.output + block.first_channel * sizeof(float);
     job.channels = block.channels;
     for (int32_t segment = 0; segment < segments; ++segment) {
-      job.input = band.input + block.input_offset + segment * job.tap_count * simd::kWordBytes;
+      job.input = band.input + block.input_offset + segment * taps[0].count * simd::kWordBytes;
       job.block = band.block + segment * segment_bytes + block.offset;
       job.residual = segment > 0 ? job.output : nullptr;
       job.real = segment + 1 < segments ? simd::FloatFinish{-kInfinity, kInfinity}

@@ -49,9 +49,7 @@ void Install(graph::Graph& graph, graph::Node& node, MatMulProgram program,
              const graph::Operand& bias, Target target) {
   const auto [batch, rows, depth, columns, transposed] = program.shape;
   const int32_t size = program.element_size;
-  for (int32_t word = 0; word * simd::kWordBytes < depth * size; ++word) {
-    program.taps.push_back({word * simd::kWordBytes, word});
-  }
+  program.tap.count = DivideRoundingUp(depth * size, simd::kWordBytes);
   for (int32_t row = 0; row < std::min(rows, kRowsPerCall); ++row) {
     program.positions.push_back({row * program.row_bytes(), row * columns * size});
   }
@@ -69,8 +67,8 @@ void Install(graph::Graph& graph, graph::Node& node, MatMulProgram program,
     program.blocks_offset =
         RoundUp(program.terms_offset + sizeof(int32_t) * batch * rows, kAlignment);
   }
-  program.block_bytes =
-      (program.header_rows() + program.taps.size()) * program.block_columns() * simd::kWordBytes;
+  program.block_bytes = static_cast<size_t>(program.header_rows() + program.tap.count) *
+                        program.block_columns() * simd::kWordBytes;
   const size_t scratch =
       program.blocks_offset + program.block_bytes * (threads > 1 ? target.threads : 1);
   node.operands = {node.operands[0], node.operands[1], bias,
@@ -109,9 +107,14 @@ void TuneInt8(graph::Graph& graph, graph::Node& node, Target target) {
       .rescales_in_scalars =
           kernels.rescales_in_float && !std::ranges::all_of(multipliers, AlwaysExactInFloat),
       .multipliers = {multipliers.begin(), multipliers.end()}};
-  for (const portable::Multiplier multiplier : multipliers) {
-    const auto [mantissa, shift] = program.rescales_in_scalars ? kOne : multiplier;
-    program.lane_scales.push_back(kernels.lane_scale(mantissa, shift));
+  std::vector<portable::Multiplier> in_lanes;
+  if (!program.rescales_in_scalars) in_lanes = program.multipliers;
+  in_lanes.resize(RoundUp(multipliers.size(), kernels.tiles.lanes), kOne);
+  program.headers.resize(in_lanes.size() * simd::kInt8HeaderRows);
+  for (size_t first = 0; first < in_lanes.size(); first += program.block_columns()) {
+    const auto lanes =
+        static_cast<int>(std::min<size_t>(program.block_columns(), in_lanes.size() - first));
+    kernels.write_scales(&in_lanes[first], lanes, &program.headers[first * simd::kInt8HeaderRows]);
   }
   Install(graph, node, std::move(program), product.bias, target);
 }

@@ -67,9 +67,9 @@ void MatMulProgram::Stage(const uint8_t* left, const Share& share) const {
   for (int32_t row = 0; row < share.rows && right_zero != 0; row += step) {
     int8_kernels->sum_inputs({.input = share.staged + static_cast<size_t>(row) * row_bytes(),
                               .positions = positions.data(),
-                              .taps = taps.data(),
+                              .taps = &tap,
                               .position_count = std::min(step, share.rows - row),
-                              .tap_count = static_cast<int32_t>(taps.size())},
+                              .tap_count = 1},
                              -right_zero, share.terms + row);
   }
 }
@@ -80,10 +80,10 @@ void MatMulProgram::PackWeights(const uint8_t* right, const Block& block, uint8_
   const size_t line = static_cast<size_t>(shape.columns) * element_size;
   const size_t depth = shape.depth;
   const bool whole_words = row_bytes() == shape.depth * element_size;
-  if (block.channels < lanes || !whole_words) std::memset(rows, 0, taps.size() * pitch);
+  if (block.channels < lanes || !whole_words) std::memset(rows, 0, tap.count * pitch);
 
   if (shape.right_transposed && whole_words) {
-    const auto words = static_cast<int32_t>(taps.size());
+    const auto words = tap.count;
     PackBlock({reinterpret_cast<const std::byte*>(right), shape.columns, words}, block, lanes,
               reinterpret_cast<uint32_t*>(rows));
     return;
@@ -116,21 +116,23 @@ void MatMulProgram::PackWeights(const uint8_t* right, const Block& block, uint8_
 void MatMulProgram::PackHeader(const uint8_t* bias, const Block& block, uint8_t* header) const {
   const size_t lanes = static_cast<size_t>(block.vectors) * tiles->lanes;
   auto* const words = reinterpret_cast<uint32_t*>(header);
-  std::fill_n(words, header_rows() * lanes, 0);
+  if (element_size == 1) {
+    std::copy_n(&headers[static_cast<size_t>(block.first_channel) * header_rows()],
+                header_rows() * lanes, words);
+  } else {
+    std::fill_n(words, lanes, 0);
+  }
   if (bias != nullptr) {
     std::memcpy(words, bias + block.first_channel * sizeof(*words),
                 block.channels * sizeof(*words));
   }
   if (element_size != 1) return;
   int32_t sums[simd::kMaxTileVectors * kAlignment / kWordBytes];
-  int8_kernels->sum_weights(header + header_rows() * lanes * kWordBytes,
-                            static_cast<int32_t>(taps.size()), block.vectors, sums);
+  int8_kernels->sum_weights(header + header_rows() * lanes * kWordBytes, tap.count, block.vectors,
+                            sums);
   for (int32_t lane = 0; lane < block.channels; ++lane) {
     words[lane] -=
         static_cast<uint32_t>(left_zero * (sums[lane] - int64_t{shape.depth} * right_zero));
-    for (int row = 1; row < simd::kInt8HeaderRows; ++row) {
-      words[row * lanes + lane] = lane_scales[block.first_channel + lane].words[row - 1];
-    }
   }
 }
 
@@ -153,8 +155,8 @@ void MatMulProgram::RunBlock(void* const* operands, int32_t share_index, int32_t
                                      channels, lanes};
   simd::TileJob job = {.block = packed,
                        .positions = positions.data(),
-                       .taps = taps.data(),
-                       .tap_count = static_cast<int32_t>(taps.size()),
+                       .taps = &tap,
+                       .tap_count = 1,
                        .channels = channels,
                        .int8 = int8,
                        .adjust = rescales_in_scalars ? RescaleInScalars : nullptr,

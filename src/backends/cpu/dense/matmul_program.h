@@ -21,7 +21,7 @@ struct MatMulProgram {
   const simd::TileFunctions* tiles = nullptr;
   int32_t shares = 1;                     // Of each matrix's rows.
   std::vector<simd::Position> positions;  // Of as many rows as one call of a tile does.
-  std::vector<simd::Tap> taps;
+  simd::Tap tap = {};                     // The whole depth.
 
   simd::FloatFinish real = {};
 
@@ -33,8 +33,8 @@ struct MatMulProgram {
   int32_t right_zero = 0;
   // If the vector code cannot rescale exactly, scalar code does, and the lanes' scales are 1.
   bool rescales_in_scalars = false;
-  std::vector<portable::Multiplier> multipliers;  // For each column, as are the next.
-  std::vector<simd::LaneScale> lane_scales;
+  std::vector<portable::Multiplier> multipliers;  // For each column.
+  std::vector<int32_t> headers;                   // Each block's, with a bias of zero.
 
   // The scratch holds the staged rows, a term for each of them, and a block for each thread.
   size_t staged_bytes = 0;  // For each share of each matrix.
@@ -42,7 +42,7 @@ struct MatMulProgram {
   size_t blocks_offset = 0;
   size_t block_bytes = 0;
 
-  int32_t row_bytes() const { return static_cast<int32_t>(taps.size()) * simd::kWordBytes; }
+  int32_t row_bytes() const { return tap.count * simd::kWordBytes; }
   int32_t block_columns() const { return tiles->max_vectors * tiles->lanes; }
   int32_t share_rows() const { return (shape.rows - 1) / shares + 1; }
   int header_rows() const {

@@ -16,41 +16,47 @@ HWY_INLINE FloatVector Clamp(FloatVector value, FloatVector min, FloatVector max
 #endif
 }
 
-// Adds the residual, clamps and stores.
-template <int kRows, int kVectors>
-HWY_INLINE void FinishFloats(const TileJob& job, int32_t first,
-                             FloatVector (&sums)[kRows][kVectors]) {
-  constexpr int kLast = kVectors - 1;
-  const Position* const positions = job.positions + first;
-  const int last_bytes = job.channels * kWordBytes - kLast * kVectorBytes;
-  if (job.residual != nullptr) {
-    TWITE_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      const uint8_t* const residual = job.residual + positions[row].output;
-      TWITE_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        const uint8_t* const from = residual + v * kVectorBytes;
-        const ByteVector other = v < kLast ? hn::LoadU(Bytes(), from) : LoadFirst(from, last_bytes);
-        sums[row][v] = hn::Add(sums[row][v], hn::BitCast(Floats(), other));
-      }
-    }
-  }
-
+template <bool kFull, int kRows, int kVectors>
+HWY_INLINE void StoreFloats(const TileJob& job, const Position* positions,
+                            FloatVector (&sums)[kRows][kVectors], int last_bytes) {
+  constexpr int kWhole = kFull ? kVectors : kVectors - 1;
   const FloatVector min = hn::Set(Floats(), job.real.min);
   const FloatVector max = hn::Set(Floats(), job.real.max);
+  const uint8_t* const residual = job.residual;
   uint8_t* const output = job.output;
   TWITE_UNROLL
   for (int row = 0; row < kRows; ++row) {
-    uint8_t* const pixel = output + positions[row].output;
+    const ptrdiff_t pixel = positions[row].output;
+    if (residual != nullptr) {
+      TWITE_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const uint8_t* const from = residual + pixel + v * kVectorBytes;
+        const ByteVector other =
+            v < kWhole ? hn::LoadU(Bytes(), from) : LoadFirst(from, last_bytes);
+        sums[row][v] = hn::Add(sums[row][v], hn::BitCast(Floats(), other));
+      }
+    }
     TWITE_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       const ByteVector bytes = hn::BitCast(Bytes(), Clamp(sums[row][v], min, max));
-      if (v < kLast) {
-        hn::StoreU(bytes, Bytes(), pixel + v * kVectorBytes);
+      if (v < kWhole) {
+        hn::StoreU(bytes, Bytes(), output + pixel + v * kVectorBytes);
       } else {
-        StorePiece<kVectorBytes, 0>(bytes, pixel + v * kVectorBytes, last_bytes);
+        StorePiece<kVectorBytes, 0>(bytes, output + pixel + v * kVectorBytes, last_bytes);
       }
     }
+  }
+}
+
+// Adds the residual, clamps and stores.
+template <int kRows, int kVectors>
+HWY_INLINE void FinishFloats(const TileJob& job, ptrdiff_t first,
+                             FloatVector (&sums)[kRows][kVectors]) {
+  const int last_bytes = job.channels * kWordBytes - (kVectors - 1) * kVectorBytes;
+  if (last_bytes == kVectorBytes) {
+    StoreFloats<true>(job, job.positions + first, sums, kVectorBytes);
+  } else {
+    StoreFloats<false>(job, job.positions + first, sums, last_bytes);
   }
 }
 

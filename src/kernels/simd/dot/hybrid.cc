@@ -20,8 +20,8 @@ struct HybridKernel {
   }
 
   // The same operations as portable::HybridConv's, in the same order.
-  template <int kRows, int kVectors>
-  static HWY_INLINE void Finish(const TileJob& tile_job, int32_t first,
+  template <bool kLanewise, int kRows, int kVectors>
+  static HWY_INLINE void Finish(const TileJob& tile_job, ptrdiff_t first,
                                 IntVector (&sums)[kRows][kVectors]) {
     const auto& job = static_cast<const HybridJob&>(tile_job);
     FloatVector reals[kRows][kVectors];

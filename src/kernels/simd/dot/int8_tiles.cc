@@ -5,6 +5,7 @@
 namespace twite::simd {
 namespace {
 
+template <bool kRelu>
 struct Int8Kernel {
   using Step = Int8Step;
   static constexpr int kHeaderRows = kInt8HeaderRows;
@@ -14,10 +15,10 @@ struct Int8Kernel {
     WithRescaling<Tiles<Int8Kernel, kLanewise, kVectors>>(job);
   }
 
-  template <int kRows, int kVectors>
-  static HWY_INLINE void Finish(const TileJob& job, int32_t first,
+  template <bool kLanewise, int kRows, int kVectors>
+  static HWY_INLINE void Finish(const TileJob& job, ptrdiff_t first,
                                 IntVector (&sums)[kRows][kVectors]) {
-    if (job.position_terms != nullptr) {
+    if (!kLanewise && job.position_terms != nullptr) {
       TWITE_UNROLL
       for (int row = 0; row < kRows; ++row) {
         const IntVector term = hn::Set(Int32s(), job.position_terms[first + row]);
@@ -25,12 +26,47 @@ struct Int8Kernel {
         for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::Add(sums[row][v], term);
       }
     }
-    if (HWY_UNLIKELY(job.adjust != nullptr)) Adjust(job, sums);
-    if (job.int8.plain) {
-      Store<true>(job, first, sums);
-    } else {
-      Store<false>(job, first, sums);
+    if (!kRelu && HWY_UNLIKELY(job.adjust != nullptr)) Adjust(job, sums);
+
+    // Four vectors of sums make one of bytes, so narrow blocks finish several positions at once.
+    constexpr int kTogether = 4 / kVectors;
+    constexpr int kPiece = kVectorBytes / kTogether;
+    ByteVector codes[(kRows + kTogether - 1) / kTogether];
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; row += kTogether) {
+      IntVector parts[4];
+      TWITE_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int part_row = row + i * kTogether / 4;
+        const bool exists = i < kTogether * kVectors && part_row < kRows;
+        parts[i] =
+            exists ? Rescale<kVectors>(job, i % kVectors, sums[part_row][i % kVectors]) : parts[0];
+      }
+      const ByteVector bytes = Narrow(parts[0], parts[1], parts[2], parts[3]);
+      codes[row / kTogether] = kRelu ? bytes : ClampAndFlip(bytes, job.int8);
     }
+
+    uint8_t* const output = job.output;
+    const Position* const positions = job.positions + first;
+    if (job.channels != kPiece) {
+      StoreRows<kPiece, kRows>(codes, output, positions, job.channels);
+    } else if (kTogether > 1 && kRows % kTogether == 0 &&
+               positions[kRows - 1].output - positions[0].output == (kRows - 1) * kPiece) {
+      uint8_t* const run = output + positions[0].output;
+      TWITE_UNROLL
+      for (int i = 0; i < kRows / kTogether; ++i)
+        hn::StoreU(codes[i], Bytes(), run + i * kVectorBytes);
+    } else {
+      StoreRows<kPiece, kRows>(codes, output, positions);
+    }
+  }
+
+  template <int kVectors>
+  static HWY_INLINE IntVector Rescale(const TileJob& job, int vector, IntVector sum) {
+    constexpr int kRowBytes = kVectors * kVectorBytes;
+    const int32_t zero_point = kRelu ? hwy::LowestValue<hn::TFromD<Codes>>() : job.int8.zero_point;
+    return Rescaler(job.block + kRowBytes + vector * kVectorBytes, kRowBytes, zero_point)
+        .Apply<kRelu>(sum);
   }
 
   template <int kRows, int kVectors>
@@ -47,50 +83,15 @@ struct Int8Kernel {
     }
   }
 
-  template <bool kPlain, int kRows, int kVectors>
-  static HWY_INLINE void Store(const TileJob& job, int32_t first,
-                               IntVector (&sums)[kRows][kVectors]) {
-    constexpr int kRowBytes = kVectors * kVectorBytes;
-    TWITE_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const Rescaler rescaler(job.block + kRowBytes + v * kVectorBytes, kRowBytes,
-                              job.int8.zero_point);
-      TWITE_UNROLL
-      for (int row = 0; row < kRows; ++row) sums[row][v] = rescaler.Apply<!kPlain>(sums[row][v]);
-    }
-
-    const Destination to = {job.output, job.positions + first, job.channels, job.int8};
-    StoreRows<kPlain, 0>(to, sums);
-  }
-
-  // Copied from the job, which the compiler must assume that any store of bytes changes.
-  struct Destination {
-    uint8_t* output;
-    const Position* positions;
-    int channels;
-    Int8Finish finish;
-  };
-
-  // Four vectors of sums make one of bytes, so narrow blocks finish several positions at once.
-  template <bool kPlain, int kRow, int kRows, int kVectors>
-  static HWY_INLINE void StoreRows(const Destination& to, IntVector (&sums)[kRows][kVectors]) {
-    constexpr int kTogether = 4 / kVectors;
-    IntVector parts[4];
-    TWITE_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      parts[i] = sums[HWY_MIN(kRow + i * kTogether / 4, kRows - 1)][i % kVectors];
-    }
-    ByteVector bytes = Narrow(parts[0], parts[1], parts[2], parts[3]);
-    if constexpr (!kPlain) bytes = ClampAndFlip(bytes, to.finish);
-    StorePieces<kVectorBytes / kTogether, HWY_MIN(kTogether, kRows - kRow)>(to, kRow, bytes);
-    if constexpr (kRow + kTogether < kRows) StoreRows<kPlain, kRow + kTogether>(to, sums);
-  }
-
-  template <int kSize, int kCount>
-  static HWY_INLINE void StorePieces(const Destination& to, int row, ByteVector bytes) {
-    if constexpr (kCount > 1) StorePieces<kSize, kCount - 1>(to, row, bytes);
-    StorePiece<kSize, kCount - 1>(bytes, to.output + to.positions[row + kCount - 1].output,
-                                  to.channels);
+  // `count`, if given, is how many bytes of each position to store.
+  template <int kPiece, int kRows, size_t kCodes, typename... Count>
+  static HWY_INLINE void StoreRows(const ByteVector (&codes)[kCodes], uint8_t* output,
+                                   const Position* positions, Count... count) {
+    constexpr int kTogether = kVectorBytes / kPiece;
+    constexpr int kRow = kRows - 1;
+    if constexpr (kRow > 0) StoreRows<kPiece, kRow>(codes, output, positions, count...);
+    StorePiece<kPiece, kRow % kTogether>(codes[kRow / kTogether], output + positions[kRow].output,
+                                         count...);
   }
 
   static HWY_INLINE ByteVector ClampAndFlip(ByteVector bytes, const Int8Finish& finish) {
@@ -115,31 +116,22 @@ void SumWeights(const uint8_t* weights, int32_t rows, int vectors, int32_t* sums
   }
 }
 
-// A whole vector of input at a time wherever the taps are neighbours, as a pixel's channels are.
 void SumInputs(const TileJob& job, int32_t factor, int32_t* terms) {
-  alignas(kVectorBytes) uint8_t all_ones[kVectorBytes];
-  hn::Store(hn::Set(Bytes(), 1), Bytes(), all_ones);
-  const Int8Step::Operand ones = Int8Step::LoadWeights(all_ones);
-  for (int32_t i = 0; i < job.position_count; ++i) terms[i] = 0;
-  for (int32_t first = 0, last = 0; first < job.tap_count; first = last) {
-    const int32_t start = job.taps[first].input;
-    while (last < job.tap_count && job.taps[last].input == start + (last - first) * kWordBytes) {
-      ++last;
-    }
-    const int32_t whole = (last - first - 1) / kLanes * kVectorBytes;
-    const int32_t rest = (last - first) * kWordBytes - whole;
-    for (int32_t i = 0; i < job.position_count; ++i) {
-      const uint8_t* run = job.input + job.positions[i].input + start;
-      IntVector sum = hn::Zero(Int32s());
-      for (int32_t done = 0; done < whole; done += kVectorBytes) {
-        Int8Step::Accumulate(sum, Int8Step::LoadActivations(run + done), ones);
+  const ByteVector all_ones = hn::Set(Bytes(), 1);
+  const Int8Step::Operand ones = Int8Step::LoadWeights(reinterpret_cast<const uint8_t*>(&all_ones));
+  for (int32_t i = 0; i < job.position_count; ++i) {
+    IntVector sum = hn::Zero(Int32s());
+    for (const Tap* tap = job.taps; tap != job.taps + job.tap_count; ++tap) {
+      const uint8_t* run = job.input + job.positions[i].input + tap->input;
+      int32_t left = tap->count * kWordBytes;
+      for (; left > kVectorBytes; left -= kVectorBytes, run += kVectorBytes) {
+        Int8Step::Accumulate(sum, Int8Step::LoadActivations(run), ones);
       }
-      const ByteVector tail = LoadFirst(run + whole, rest);
+      const ByteVector tail = LoadFirst(run, left);
       Int8Step::Accumulate(sum, Int8Step::LoadActivations(reinterpret_cast<const uint8_t*>(&tail)),
                            ones);
-      const auto total = static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(Int32s(), sum)));
-      terms[i] = static_cast<int32_t>(terms[i] + total * factor);
     }
+    terms[i] = static_cast<int32_t>(int64_t{hn::GetLane(hn::SumOfLanes(Int32s(), sum))} * factor);
   }
 }
 
@@ -148,10 +140,12 @@ void SumInputs(const TileJob& job, int32_t factor, int32_t* terms) {
 template <>
 const Int8Kernels& CompiledFor<Int8Kernels, kTargetIsa>() {
   static constexpr Int8Kernels kKernels = {
-      .tiles = AllTiles<Int8Kernel>(),
+      .tiles = AllTiles<Int8Kernel<false>>(),
+      .relu_tiles = AllTiles<Int8Kernel<true>>(),
       .unsigned_activations = !hwy::IsSigned<hn::TFromD<Codes>>(),
       .rescales_in_float = kRescalesInFloat,
-      .lane_scale = MakeLaneScale,
+      .write_scales = WriteScales,
+      .write_relu_scales = WriteReluScales,
       .sum_weights = SumWeights,
       .sum_inputs = SumInputs};
   return kKernels;

@@ -28,6 +28,19 @@ HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to, int count) {
   }
 }
 
+// Stores the whole piece, which is quicker.
+template <int kSize, int kIndex>
+HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to) {
+  if constexpr (kSize == 16) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_extracti32x4_epi32(bytes.raw, kIndex));
+  } else if constexpr (kSize == 32) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                        _mm512_extracti64x4_epi64(bytes.raw, kIndex));
+  } else {
+    hn::StoreU(bytes, Bytes(), to);
+  }
+}
+
 #else
 
 // For less than a vector, in pieces of constant size: a call would spill every register.
@@ -52,13 +65,14 @@ HWY_INLINE ByteVector LoadFirst(const uint8_t* from, int count) {
 
 template <int kSize, int kIndex>
 HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to, int count) {
-  if (HWY_LIKELY(count == kSize)) {
-    std::memcpy(to, reinterpret_cast<const uint8_t*>(&bytes) + kIndex * kSize, kSize);
-    return;
-  }
   alignas(kVectorBytes) uint8_t staged[kVectorBytes];
   hn::Store(bytes, Bytes(), staged);
   CopyShort(to, staged + kIndex * kSize, count);
+}
+
+template <int kSize, int kIndex>
+HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to) {
+  std::memcpy(to, reinterpret_cast<const uint8_t*>(&bytes) + kIndex * kSize, kSize);
 }
 
 #endif

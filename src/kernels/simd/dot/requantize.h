@@ -12,20 +12,84 @@ namespace {
 // Rounding twice equals floor(x * m + nudge + 1/2), where the nudge is 2^(shift - 1) with the sign
 // of x. Two fused multiply-adds that round down give that floor exactly: the first takes the
 // multiplier's low 7 bits, and loses only what lies below the resolution of the second.
-// That is 5 instructions for 16 lanes, against 7 to 9 in integers.
+// That is 6 instructions for 16 lanes, or 4 under a ReLU, against 9 and 7 in integers.
 constexpr bool kRescalesInFloat = true;
 
-inline uint32_t FloatBits(double value) {
-  const auto narrow = static_cast<float>(value);
-  uint32_t bits = 0;
-  std::memcpy(&bits, &narrow, sizeof(bits));
-  return bits;
+inline int32_t FloatBits(double value) {
+  return __builtin_bit_cast(int32_t, static_cast<float>(value));
 }
 
-inline LaneScale MakeLaneScale(int32_t mantissa, int32_t shift) {
-  const double unit = static_cast<double>(uint64_t{1} << (shift + 31)) * 0x1p-62;
-  return {FloatBits((mantissa & ~127) * unit), FloatBits((mantissa & 127) * unit),
-          FloatBits(shift < 0 ? unit * 0x1p30 : 0)};
+// What one unit of the mantissa is worth.
+inline double Unit(portable::Multiplier multiplier) {
+  return static_cast<double>(int64_t{1} << (multiplier.shift + 31)) * 0x1p-62;
+}
+
+inline void WriteScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto [mantissa, shift] = multipliers[lane];
+    const double unit = Unit(multipliers[lane]);
+    header[lane + lanes] = FloatBits((mantissa & ~127) * unit);
+    header[lane + 2 * lanes] = FloatBits((mantissa & 127) * unit);
+    header[lane + 3 * lanes] = FloatBits(shift < 0 ? unit * 0x1p30 : 0);
+  }
+}
+
+// Under a ReLU the nudge has one sign, and nearly all of `nudge + 1/2` can move into the bias as a
+// whole number of multipliers. The rest takes the nudge's place, cut to a float's 24 bits. That
+// changes a result only if some sum passes a threshold by less than what was cut. Each threshold's
+// margin follows from the last one's, so all 255 are checked; about one channel in 300,000 fails.
+inline bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
+  constexpr int kMaxLanes = kMaxTileVectors * kLanes;
+  int32_t moved[kMaxLanes] = {};
+  int32_t kept[kMaxLanes] = {};
+  uint32_t cut[kMaxLanes] = {};
+  uint32_t modulus[kMaxLanes] = {};
+  uint32_t margin[kMaxLanes] = {};
+  uint32_t step[kMaxLanes] = {};
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto [mantissa, shift] = multipliers[lane];
+    if (shift >= 0) continue;
+    const int64_t one = int64_t{1} << (31 - shift);
+    const int64_t constant = one / 2 + (1 << 30);
+    const auto rest = static_cast<int32_t>(constant % mantissa);
+    moved[lane] = static_cast<int32_t>(constant / mantissa) + (rest > mantissa / 2 ? 1 : 0);
+    kept[lane] = (rest > mantissa / 2 ? rest - mantissa : rest);
+    cut[lane] = kept[lane] & 63;
+    kept[lane] &= ~63;
+    modulus[lane] = mantissa;
+    margin[lane] = rest;
+    step[lane] = static_cast<uint32_t>(one % mantissa);
+  }
+
+  const hn::ScalableTag<uint32_t> words;
+  hn::Vec<decltype(words)> margins[kMaxTileVectors];
+  hn::Vec<decltype(words)> least[kMaxTileVectors];
+  TWITE_UNROLL
+  for (int v = 0; v < kMaxTileVectors; ++v) {
+    margins[v] = hn::LoadU(words, margin + v * kLanes);
+    least[v] = hn::Set(words, INT32_MAX);
+  }
+  for (int threshold = 1; threshold <= 255; ++threshold) {
+    TWITE_UNROLL
+    for (int v = 0; v < kMaxTileVectors; ++v) {
+      const auto lower = hn::Sub(margins[v], hn::LoadU(words, step + v * kLanes));
+      margins[v] = hn::Min(lower, hn::Add(lower, hn::LoadU(words, modulus + v * kLanes)));
+      least[v] = hn::Min(least[v], margins[v]);
+    }
+  }
+  TWITE_UNROLL
+  for (int v = 0; v < kMaxTileVectors; ++v) hn::StoreU(least[v], words, margin + v * kLanes);
+  for (int lane = 0; lane < lanes; ++lane) {
+    if (margin[lane] < cut[lane]) return false;
+  }
+
+  WriteScales(multipliers, lanes, header);
+  for (int lane = 0; lane < lanes; ++lane) {
+    header[lane] = static_cast<int32_t>(int64_t{header[lane]} + moved[lane]);
+    const bool rounds_twice = multipliers[lane].shift < 0;
+    header[lane + 3 * lanes] = FloatBits(rounds_twice ? kept[lane] * Unit(multipliers[lane]) : 0.5);
+  }
+  return true;
 }
 
 #if defined(__AVX512F__)
@@ -35,9 +99,10 @@ constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
 HWY_INLINE FloatVector MulAddDown(FloatVector a, FloatVector b, FloatVector c) {
   return {_mm512_fmadd_round_ps(a.raw, b.raw, c.raw, kDown)};
 }
-HWY_INLINE IntVector FloorOfSum(FloatVector a, FloatVector b) {
-  return {_mm512_cvt_roundps_epi32(_mm512_add_round_ps(a.raw, b.raw, kDown), kDown)};
+HWY_INLINE FloatVector AddDown(FloatVector a, FloatVector b) {
+  return {_mm512_add_round_ps(a.raw, b.raw, kDown)};
 }
+HWY_INLINE IntVector FloorToInt(FloatVector a) { return {_mm512_cvt_roundps_epi32(a.raw, kDown)}; }
 HWY_INLINE ByteVector PackBlocks(IntVector a, IntVector b, IntVector c, IntVector d) {
   return {_mm512_packus_epi16(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw))};
 }
@@ -52,9 +117,8 @@ HWY_INLINE void WithRescaling(const TileJob& job) {
 HWY_INLINE FloatVector MulAddDown(FloatVector a, FloatVector b, FloatVector c) {
   return hn::MulAdd(a, b, c);
 }
-HWY_INLINE IntVector FloorOfSum(FloatVector a, FloatVector b) {
-  return {_mm256_cvtps_epi32(hn::Add(a, b).raw)};
-}
+HWY_INLINE FloatVector AddDown(FloatVector a, FloatVector b) { return hn::Add(a, b); }
+HWY_INLINE IntVector FloorToInt(FloatVector a) { return {_mm256_cvtps_epi32(a.raw)}; }
 HWY_INLINE ByteVector PackBlocks(IntVector a, IntVector b, IntVector c, IntVector d) {
   return {_mm256_packus_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw))};
 }
@@ -70,7 +134,7 @@ HWY_INLINE void WithRescaling(const TileJob& job) {
 
 #endif
 
-// One vector of channels. `row_bytes` apart are the three rows of their LaneScales.
+// One vector of channels. `row_bytes` apart are the three rows of their scales.
 class Rescaler {
  public:
   HWY_INLINE Rescaler(const uint8_t* scales, int row_bytes, int32_t zero_point)
@@ -79,12 +143,13 @@ class Rescaler {
         nudge_(FloatStep::LoadSum(scales + 2 * row_bytes)),
         offset_(hn::Set(Floats(), static_cast<float>(zero_point) + 0.5F)) {}
 
-  // Adds the zero point too. Without kSigned, a result below it may be one too high.
-  template <bool kSigned>
+  // Adds the zero point too. With kRelu, a result below it may be one too high.
+  template <bool kRelu>
   HWY_INLINE IntVector Apply(IntVector sum) const {
     const FloatVector x = hn::ConvertTo(Floats(), sum);
-    const FloatVector nudge = kSigned ? hn::CopySign(nudge_, x) : nudge_;
-    return FloorOfSum(MulAddDown(x, high_, MulAddDown(x, low_, nudge)), offset_);
+    const FloatVector nudge = kRelu ? nudge_ : hn::CopySignToAbs(nudge_, x);
+    const FloatVector scaled = MulAddDown(x, high_, MulAddDown(x, low_, nudge));
+    return FloorToInt(kRelu ? scaled : AddDown(scaled, offset_));
   }
 
  private:
@@ -109,9 +174,18 @@ using Codes = Bytes;
 
 constexpr bool kRescalesInFloat = false;
 
-inline LaneScale MakeLaneScale(int32_t mantissa, int32_t shift) {
-  return {static_cast<uint32_t>(mantissa), static_cast<uint32_t>(shift > 0 ? shift : 0),
-          static_cast<uint32_t>(shift > 0 ? 0 : shift)};
+inline void WriteScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto [mantissa, shift] = multipliers[lane];
+    header[lane + lanes] = mantissa;
+    header[lane + 2 * lanes] = HWY_MAX(shift, 0);
+    header[lane + 3 * lanes] = HWY_MIN(shift, 0);
+  }
+}
+
+inline bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
+  WriteScales(multipliers, lanes, header);
+  return true;
 }
 
 template <TileFunction kTiles>
@@ -127,11 +201,11 @@ class Rescaler {
         right_(Int8Step::LoadSum(scales + 2 * row_bytes).raw),
         zero_point_(vdupq_n_s32(zero_point)) {}
 
-  template <bool kSigned>
+  template <bool kRelu>
   HWY_INLINE IntVector Apply(IntVector sum) const {
     int32x4_t high = vqrdmulhq_s32(vqshlq_s32(sum.raw, left_), mantissa_);
     // The shift rounds ties up; one less rounds a negative tie away from zero.
-    if constexpr (kSigned) high = vsraq_n_s32(high, vandq_s32(high, right_), 31);
+    if constexpr (!kRelu) high = vsraq_n_s32(high, vandq_s32(high, right_), 31);
     return IntVector(vqaddq_s32(vrshlq_s32(high, right_), zero_point_));
   }
 

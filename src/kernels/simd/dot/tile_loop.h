@@ -18,39 +18,52 @@ constexpr int kRegisters = 16;
 //   kHeaderRows  the rows of a block before its weights;
 //   Finish       which turns a tile of sums into stored outputs.
 template <typename Kernel, bool kLanewise, int kRows, int kVectors>
-HWY_INLINE void Tile(const TileJob& job, int32_t first) {
+HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
   using Step = typename Kernel::Step;
   constexpr ptrdiff_t kRowBytes = ptrdiff_t{kVectors} * kVectorBytes;
 
-  const uint8_t* inputs[kRows];
+  ptrdiff_t positions[kRows];
   typename Step::Sum sums[kRows][kVectors];
   TWITE_UNROLL
   for (int row = 0; row < kRows; ++row) {
-    inputs[row] = job.input + job.positions[first + row].input;
+    positions[row] = job.positions[first + row].input;
     TWITE_UNROLL
     for (int v = 0; v < kVectors; ++v) sums[row][v] = Step::LoadSum(job.block + v * kVectorBytes);
   }
 
-  const uint8_t* const all_weights = job.block + Kernel::kHeaderRows * kRowBytes;
-  for (const Tap *tap = job.taps, *end = tap + job.tap_count; tap != end; ++tap) {
-    const ptrdiff_t offset = tap->input;
-    const uint8_t* const words = all_weights + tap->word * kRowBytes;
-    typename Step::Operand weights[kVectors];
-    TWITE_UNROLL
-    for (int v = 0; v < kVectors; ++v) weights[v] = Step::LoadWeights(words + v * kVectorBytes);
-    TWITE_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      const uint8_t* const input = inputs[row] + offset;
-      typename Step::Operand activations;
-      if constexpr (!kLanewise) activations = Step::BroadcastActivation(input);
-      TWITE_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        if constexpr (kLanewise) activations = Step::LoadActivations(input + v * kVectorBytes);
-        Step::Accumulate(sums[row][v], activations, weights[v]);
+  const Tap* tap = job.taps;
+  const Tap* const end = tap + job.tap_count;
+  do {
+    const uint8_t* input = job.input + tap->input;
+    const uint8_t* words = job.block + (Kernel::kHeaderRows + tap->word) * kRowBytes;
+    const uint8_t* const last_words = words + (tap->count - 1) * kRowBytes;
+    while (true) {
+      // A narrow tile has no loads to spare, and few weights to wait for.
+      if constexpr (kVectors > 1) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+        prefetch += job.prefetch_step;
       }
+      typename Step::Operand weights[kVectors];
+      TWITE_UNROLL
+      for (int v = 0; v < kVectors; ++v) weights[v] = Step::LoadWeights(words + v * kVectorBytes);
+      TWITE_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        const uint8_t* const word = input + positions[row];
+        typename Step::Operand activations;
+        if constexpr (!kLanewise) activations = Step::BroadcastActivation(word);
+        TWITE_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          if constexpr (kLanewise) activations = Step::LoadActivations(word + v * kVectorBytes);
+          Step::Accumulate(sums[row][v], activations, weights[v]);
+        }
+      }
+      if (kLanewise || words == last_words) break;
+      words += kRowBytes;
+      input += kWordBytes;
+      asm("" : "+r"(input));  // Or the compiler steps a pointer for each position.
     }
-  }
-  Kernel::Finish(job, first, sums);
+  } while (++tap != end);
+  Kernel::template Finish<kLanewise>(job, first, sums);
 }
 
 // As many positions as leave registers for the operands, up to the eight for which x86 has
@@ -66,38 +79,37 @@ constexpr int TileRows(int vectors) {
 template <typename Kernel, bool kLanewise, int kVectors>
 HWY_NOINLINE void Tiles(const TileJob& job) {
   constexpr int kRows = TileRows<typename Kernel::Step>(kVectors);
-  const int32_t count = job.position_count;
-  int32_t done = 0;
-  for (; count - done >= kRows; done += kRows) Tile<Kernel, kLanewise, kRows, kVectors>(job, done);
+  const ptrdiff_t count = job.position_count;
+  // Prefetching an unmapped address walks the page tables each time.
+  uintptr_t prefetch =
+      job.prefetch_step != 0 ? job.prefetch : reinterpret_cast<uintptr_t>(job.block);
+  ptrdiff_t done = 0;
+  for (; count - done >= kRows; done += kRows) {
+    Tile<Kernel, kLanewise, kRows, kVectors>(job, done, prefetch);
+  }
   if constexpr (kRows > 4) {
     if (count - done >= 4) {
-      Tile<Kernel, kLanewise, 4, kVectors>(job, done);
+      Tile<Kernel, kLanewise, 4, kVectors>(job, done, prefetch);
       done += 4;
     }
   }
   if (count - done >= 2) {
-    Tile<Kernel, kLanewise, 2, kVectors>(job, done);
+    Tile<Kernel, kLanewise, 2, kVectors>(job, done, prefetch);
     done += 2;
   }
-  if (count > done) Tile<Kernel, kLanewise, 1, kVectors>(job, done);
+  if (count > done) Tile<Kernel, kLanewise, 1, kVectors>(job, done, prefetch);
 }
 
 // Kernel::Run<kLanewise, kVectors> is Tiles, with whatever must surround it.
-template <typename Kernel>
+template <typename Kernel, int kVectors = kRegisters / 8>
 constexpr TileFunctions AllTiles() {
-  if constexpr (kRegisters == 32) {
-    return {kLanes,
-            4,
-            {Kernel::template Run<false, 1>, Kernel::template Run<false, 2>,
-             Kernel::template Run<false, 3>, Kernel::template Run<false, 4>},
-            {Kernel::template Run<true, 1>, Kernel::template Run<true, 2>,
-             Kernel::template Run<true, 3>, Kernel::template Run<true, 4>}};
-  } else {
-    return {kLanes,
-            2,
-            {Kernel::template Run<false, 1>, Kernel::template Run<false, 2>},
-            {Kernel::template Run<true, 1>, Kernel::template Run<true, 2>}};
-  }
+  TileFunctions all = {kLanes};
+  if constexpr (kVectors > 1) all = AllTiles<Kernel, kVectors - 1>();
+  all.max_vectors = kVectors;
+  all.rows[kVectors - 1] = TileRows<typename Kernel::Step>(kVectors);
+  all.dense[kVectors - 1] = Kernel::template Run<false, kVectors>;
+  all.lanewise[kVectors - 1] = Kernel::template Run<true, kVectors>;
+  return all;
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 
 #include <cstdint>
 
+#include "kernels/portable/requantize.h"
+
 namespace twite::simd {
 
 inline constexpr int kWordBytes = 4;
@@ -23,20 +25,17 @@ struct Position {
   int32_t output;
 };
 
+// Neighbouring words of input, which meet neighbouring rows of weights.
 struct Tap {
-  int32_t input;  // In bytes.
-  int32_t word;   // Which of the block's rows of weights.
+  int32_t input;      // In bytes.
+  int32_t word;       // Which of the block's rows of weights comes first.
+  int32_t count = 1;  // At least 1, and for a lanewise tile exactly 1.
 };
 
 // A row of a block is a word for each lane of its vectors. It starts with the bias, and for int8
-// goes on with the three rows of a LaneScale.
+// goes on with three rows of scales.
 inline constexpr int kFloatHeaderRows = 1;
 inline constexpr int kInt8HeaderRows = 4;
-
-// How one channel's sum is rescaled: see Int8Kernels::lane_scale.
-struct LaneScale {
-  uint32_t words[kInt8HeaderRows - 1];
-};
 
 // Codes are in the instruction set's own signedness.
 struct Int8Finish {
@@ -44,8 +43,6 @@ struct Int8Finish {
   uint8_t min;
   uint8_t max;
   uint8_t flip;  // XORed into the result.
-  // The zero point is the lowest code, and nothing else is clamped or flipped: the usual ReLU.
-  bool plain;
 };
 
 struct FloatFinish {
@@ -60,11 +57,15 @@ struct TileJob {
   const Position* positions;
   const Tap* taps;
   int32_t position_count;
-  int32_t tap_count;
-  int32_t channels;  // How many of the block's lanes are stored.
+  int32_t tap_count;  // At least 1.
+  int32_t channels;   // How many of the block's lanes are stored.
+
+  // With each word, a tile prefetches here and moves on by the step. It may be any address.
+  uintptr_t prefetch;
+  int32_t prefetch_step;
 
   Int8Finish int8;
-  // If not null, a value for each position that is added to all of its sums.
+  // If not null, a value for each position that a dense tile adds to all of its sums.
   const int32_t* position_terms;
   // If not null, it is called on the sums of `rows` positions before they are rescaled.
   void (*adjust)(const void* context, int32_t* sums, int rows);
@@ -81,6 +82,7 @@ using TileFunction = void (*)(const TileJob& job);
 struct TileFunctions {
   int lanes;
   int max_vectors;
+  int rows[kMaxTileVectors];  // How many positions a whole tile has.
   TileFunction dense[kMaxTileVectors];
   TileFunction lanewise[kMaxTileVectors];
 };
@@ -94,13 +96,22 @@ struct Int8Kernels {
 
   TileFunctions tiles;
 
+  // Quicker ones for the usual ReLU: the zero point is the lowest code, and nothing else is clamped
+  // or flipped. They ignore the job's `int8` and `adjust`.
+  TileFunctions relu_tiles;
+
   // Whether the dot instruction takes activations as uint8. Weights are always int8.
   bool unsigned_activations;
 
   // If true, the lanes rescale in floating point, which is exact only for a sum below 2^23 in
   // magnitude, or one so large that it saturates and whose result still fits in 31 bits.
   bool rescales_in_float;
-  LaneScale (*lane_scale)(int32_t mantissa, int32_t shift);
+
+  // Both write the scales of a header that has `lanes` words in a row. The second, for relu_tiles,
+  // takes shifts from -14 up, may raise the bias by up to 2^15, and gives false and changes nothing
+  // if the result would not be exact.
+  void (*write_scales)(const portable::Multiplier* multipliers, int lanes, int32_t* header);
+  bool (*write_relu_scales)(const portable::Multiplier* multipliers, int lanes, int32_t* header);
 
   // Adds up each lane's bytes over `rows` rows of weights.
   void (*sum_weights)(const uint8_t* weights, int32_t rows, int vectors, int32_t* sums);

@@ -1,0 +1,77 @@
+#include "backends/cpu/conv/prefetch.h"
+
+#include <algorithm>
+
+#include "base/math.h"
+
+namespace twite::cpu {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+// Half of the smaller second-level caches. Weights of up to this size stay there anyway.
+constexpr size_t kLookaheadBytes = 384 << 10;
+
+// How many times a job prefetches.
+size_t Opportunities(const Block& block, const Sweep& sweep) {
+  if (block.vectors == 1) return 0;
+  size_t words = 0;
+  for (const simd::Tap& tap : sweep.taps) words += tap.count;
+  return words * DivideRoundingUp(sweep.positions.size(), block.tile_rows);
+}
+
+// Offsets count through all layers' weights as if they lay end to end.
+class Cursor {
+ public:
+  explicit Cursor(std::span<const WeightedLayer> layers) : starts_(1) {
+    for (const WeightedLayer& layer : layers)
+      starts_.push_back(starts_.back() + layer.packed_bytes);
+  }
+
+  size_t total() const { return starts_.back(); }
+
+  // For a job of `layer` that reads its weights up to `used`.
+  Fetch Advance(size_t layer, size_t used, size_t opportunities) {
+    at_ = std::max(at_, starts_[layer] + used);
+    while (layer_ + 1 < starts_.size() && at_ >= starts_[layer_ + 1]) ++layer_;
+    if (at_ >= total() || layer_ > layer + ConvProgram::kLayersAhead || opportunities == 0 ||
+        at_ >= starts_[layer] + used + kLookaheadBytes) {
+      return {};
+    }
+    const size_t step =
+        std::min(DivideRoundingUp(starts_[layer_ + 1] - at_, opportunities), kCacheLine);
+    const Fetch fetch = {static_cast<int32_t>(at_ - starts_[layer_]),
+                         static_cast<uint8_t>(layer_ - layer), static_cast<uint8_t>(step)};
+    at_ = std::min(at_ + step * opportunities, starts_[layer_ + 1]);
+    return fetch;
+  }
+
+ private:
+  std::vector<size_t> starts_;
+  size_t at_ = 0;
+  size_t layer_ = 0;
+};
+
+}  // namespace
+
+void PlanPrefetches(std::span<const WeightedLayer> layers) {
+  Cursor cursor(layers);
+  if (cursor.total() <= kLookaheadBytes) return;
+  for (size_t layer = 0; layer < layers.size(); ++layer) {
+    ConvProgram& program = *layers[layer].program;
+    std::vector<Fetch>& fetches = program.fetches;
+    for (Band& band : program.bands) {
+      band.first_job = fetches.size();
+      for (size_t index = 0; index < program.blocks.size(); ++index) {
+        const bool last = index + 1 == program.blocks.size();
+        const size_t used = last ? layers[layer].packed_bytes : program.blocks[index + 1].offset;
+        for (const Sweep& sweep : program.patterns[band.pattern].sweeps) {
+          fetches.push_back(
+              cursor.Advance(layer, used, Opportunities(program.blocks[index], sweep)));
+        }
+      }
+    }
+    while (!fetches.empty() && fetches.back().step == 0) fetches.pop_back();
+  }
+}
+
+}  // namespace twite::cpu

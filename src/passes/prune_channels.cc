@@ -1,0 +1,165 @@
+// Training with weight decay leaves channels whose output is the same for every input: in some
+// published networks, half of them. Interval arithmetic finds those exactly.
+#include <algorithm>
+#include <optional>
+
+#include "base/math.h"
+#include "graph/conv.h"
+#include "graph/uses.h"
+#include "passes/passes.h"
+#include "passes/sum_range.h"
+
+namespace twite::passes {
+namespace {
+
+using portable::Int8Conv;
+
+using enum graph::ConvOperand;
+
+std::vector<int32_t> Biases(const graph::Graph& graph, const graph::Node& node) {
+  const auto given = graph.Contents<int32_t>(node.operands[kBias]);
+  std::vector<int32_t> biases(given.begin(), given.end());
+  biases.resize(node.As<Int8Conv>()->shape.output_channels);
+  return biases;
+}
+
+std::span<const int8_t> Filter(const graph::Graph& graph, const graph::Node& node, size_t channel) {
+  const size_t size = node.As<Int8Conv>()->shape.filter_size();
+  return graph.Contents<int8_t>(node.operands[kWeights]).subspan(channel * size, size);
+}
+
+bool IsPadded(const portable::ConvShape& shape) {
+  return graph::IsPadded(shape.rows) || graph::IsPadded(shape.columns);
+}
+
+// A dense convolution, any depthwise ones, and another dense one, with nothing else reading between
+// them. The channels that pass along it can be renumbered freely.
+std::vector<graph::Node*> ChainEndingAt(const graph::Graph& graph, const graph::Uses& uses,
+                                        graph::Node& last) {
+  const Int8Conv* conv = graph::ConvWithConstants<Int8Conv>(graph, &last);
+  if (conv == nullptr || conv->shape.groups != 1) return {};
+  const int32_t channels = conv->shape.input_channels;
+  for (std::vector<graph::Node*> chain = {&last};;) {
+    graph::Node* producer = uses.PrivateProducer(chain.back()->operands[kInput]);
+    conv = graph::ConvWithConstants<Int8Conv>(graph, producer);
+    if (conv == nullptr || conv->shape.output_channels != channels) return {};
+    chain.push_back(producer);
+    if (conv->shape.groups == 1) return {chain.rbegin(), chain.rend()};
+    if (conv->shape.groups != channels || conv->shape.depth() != 1) return {};
+  }
+}
+
+// For each channel, the code that reaches the end of the chain if that is always the same.
+std::vector<std::optional<int32_t>> ConstantCodes(const graph::Graph& graph,
+                                                  std::span<graph::Node* const> chain) {
+  std::vector<std::optional<int32_t>> codes(chain.back()->As<Int8Conv>()->shape.input_channels);
+  for (const graph::Node* node : chain.first(chain.size() - 1)) {
+    const Int8Conv& conv = *node->As<Int8Conv>();
+    const std::vector<int32_t> biases = Biases(graph, *node);
+    const auto multipliers = graph.Contents<portable::Multiplier>(node->operands[kScales]);
+    for (size_t channel = 0; channel < codes.size(); ++channel) {
+      CodeRange input;
+      if (const std::optional<int32_t> code = codes[channel]) {
+        const int32_t padding = IsPadded(conv.shape) ? conv.arithmetic.input_zero_point : *code;
+        input = {std::min(*code, padding), std::max(*code, padding)};
+      }
+      codes[channel] = ConstantCode(conv.arithmetic, Filter(graph, *node, channel), biases[channel],
+                                    multipliers[channel], input);
+    }
+  }
+  return codes;
+}
+
+// Makes a constant operand hold only the kept slices of its axis of `channels`, which has `inner`
+// bytes under each index.
+void Select(graph::Graph& graph, graph::Operand& operand, size_t channels, size_t inner,
+            const std::vector<int32_t>& kept) {
+  if (!operand.present()) return;
+  const auto bytes = graph.Contents<std::byte>(operand);
+  AlignedBytes selected(bytes.size() / channels * kept.size());
+  std::byte* to = selected.data();
+  for (size_t start = 0; start < bytes.size(); start += channels * inner) {
+    for (const int32_t channel : kept) to = std::copy_n(&bytes[start + channel * inner], inner, to);
+  }
+  const auto count = static_cast<int32_t>(operand.count() / channels * kept.size());
+  operand =
+      graph::Reading(graph.AddConstant({operand.element, {count}}, std::move(selected).Freeze()));
+}
+
+void KeepOutputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_t>& kept) {
+  Int8Conv conv = *node.As<Int8Conv>();
+  portable::ConvShape& shape = conv.shape;
+  for (const graph::ConvOperand which : {kWeights, kBias, kScales}) {
+    graph::Operand& operand = node.operands[which];
+    Select(graph, operand, shape.output_channels, operand.bytes() / shape.output_channels, kept);
+  }
+  shape.output_channels = static_cast<int32_t>(kept.size());
+  if (shape.groups > 1) shape.groups = shape.input_channels = shape.output_channels;
+  TensorType output = node.operands[kOutput];
+  output.shape = {shape.batch, shape.rows.output, shape.columns.output, shape.output_channels};
+  node.operands[kOutput] = graph::Writing(graph.AddTemporary(output));
+  node.SetKernel(conv);
+}
+
+// What the dropped channels added to each sum moves into the bias.
+void KeepInputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_t>& kept,
+                const std::vector<std::optional<int32_t>>& dropped) {
+  Int8Conv conv = *node.As<Int8Conv>();
+  std::vector<int32_t> biases = Biases(graph, node);
+  for (size_t input = 0; input < dropped.size(); ++input) {
+    const int32_t code = dropped[input].value_or(conv.arithmetic.input_zero_point);
+    if (code == conv.arithmetic.input_zero_point) continue;
+    const auto weights = graph.Contents<int8_t>(node.operands[kWeights]);
+    const size_t taps = conv.shape.filter_size() / dropped.size();
+    for (size_t output = 0, at = input; output < biases.size(); ++output) {
+      for (size_t tap = 0; tap < taps; ++tap, at += dropped.size()) {
+        const uint32_t product = conv.arithmetic.Product(static_cast<int8_t>(code), weights[at]);
+        biases[output] = static_cast<int32_t>(biases[output] + product);
+      }
+    }
+  }
+  node.operands[kBias] =
+      graph::Reading(graph.AddConstant({DataType::kInt32, {conv.shape.output_channels}},
+                                       SharedBytes::Copy(std::as_bytes(std::span(biases)))));
+  Select(graph, node.operands[kWeights], dropped.size(), 1, kept);
+  conv.shape.input_channels = static_cast<int32_t>(kept.size());
+  node.SetKernel(conv);
+}
+
+void Prune(graph::Graph& graph, std::span<graph::Node* const> chain, int32_t granule) {
+  const Int8Conv& last = *chain.back()->As<Int8Conv>();
+  std::vector<std::optional<int32_t>> dropped = ConstantCodes(graph, chain);
+  int32_t needed = 0;
+  for (std::optional<int32_t>& code : dropped) {
+    // Beside padding, only a zero adds the same to every sum.
+    if (IsPadded(last.shape) && code != last.arithmetic.input_zero_point) code.reset();
+    needed += code ? 0 : 1;
+  }
+  int32_t spare = RoundUp(std::max(needed, 1), granule) - needed;
+  if (needed + spare >= last.shape.input_channels) return;
+
+  std::vector<int32_t> kept;
+  for (int32_t channel = 0; channel < std::ssize(dropped); ++channel) {
+    if (dropped[channel] && spare-- > 0) dropped[channel].reset();
+    if (!dropped[channel]) kept.push_back(channel);
+  }
+  for (size_t i = 0; i + 1 < chain.size(); ++i) {
+    KeepOutputs(graph, *chain[i], kept);
+    chain[i + 1]->operands[kInput] = graph::Reading(chain[i]->operands[kOutput]);
+  }
+  KeepInputs(graph, *chain.back(), kept, dropped);
+}
+
+}  // namespace
+
+void PruneChannels(graph::Graph& graph, int32_t granule) {
+  const graph::Uses uses(graph);
+  std::vector<std::vector<graph::Node*>> chains;
+  for (graph::Node& node : graph.nodes) chains.push_back(ChainEndingAt(graph, uses, node));
+  for (const std::vector<graph::Node*>& chain : chains) {
+    if (!chain.empty()) Prune(graph, chain, granule);
+  }
+  RemoveDeadNodes(graph);
+}
+
+}  // namespace twite::passes
