@@ -22,6 +22,8 @@ struct DeviceTraits {
   portable::Window rows = {};
   // Whether the written image may have the same address as a read one of the same size.
   bool in_place = false;
+  // Whether its bands must go down the image, because state passes from row to row.
+  bool ordered = false;
 
   double instructions = 0;         // An estimate, for one call over the whole layer.
   double call_instructions = 100;  // What each further call adds, when it is cut into bands.

@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "codegen/spelling.h"
 #include "kernels/portable/copy.h"
+#include "kernels/portable/streaming.h"
 
 namespace twite::codegen {
 namespace {
@@ -34,6 +35,9 @@ std::string BaseOf(const Firmware& firmware, int region) {
   if (region == Firmware::kInInstance) return "instance->kept";
   return Format("instance->{}.bytes", firmware.areas[region].name);
 }
+
+// Such a kernel cannot fail. After it has ended a run, the outputs are still the last run's.
+bool MayEndRun(const graph::Node& node) { return node.As<portable::CircularBuffer>() != nullptr; }
 
 class LayerPrinter {
  public:
@@ -120,7 +124,8 @@ class LayerPrinter {
                        int64_t{copy->run} * copy->element_size));
     } else {
       const std::string parameters = Parameters(layer);
-      Statement(Format("if (!Call({}{})) return {};", parameters, Operands(layer), layer));
+      const size_t status = MayEndRun(node) ? 0 : layer;
+      Statement(Format("if (!Call({}{})) return {};", parameters, Operands(layer), status));
     }
     Finish(layer);
   }
@@ -165,9 +170,12 @@ class LayerPrinter {
   }
 
   void PrintReset() {
+    const bool outputs_persist = std::ranges::any_of(graph_.nodes, MayEndRun);
     for (graph::BufferId id = 0; id < std::ssize(graph_.buffers); ++id) {
       const graph::Buffer& buffer = graph_.buffers[id];
-      if (buffer.storage != graph::Storage::kState || buffer.bytes == 0) continue;
+      const bool persists = buffer.storage == graph::Storage::kState ||
+                            (buffer.storage == graph::Storage::kOutput && outputs_persist);
+      if (!persists || buffer.bytes == 0) continue;
       const std::string address = AddressIn(firmware_, {{}, id});
       const std::span<const std::byte> initial = buffer.data.span();
       if (std::ranges::adjacent_find(initial, std::not_equal_to()) == initial.end()) {

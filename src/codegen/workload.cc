@@ -5,6 +5,7 @@
 #include "backends/device_op.h"
 #include "kernels/portable/conv.h"
 #include "kernels/portable/elementwise.h"
+#include "kernels/portable/recurrence.h"
 #include "kernels/portable/reduce.h"
 #include "passes/lifetimes.h"
 
@@ -25,6 +26,12 @@ graph::DeviceTraits PortableTraits(const graph::Node& node, const KernelSource& 
   } else if (family == "portable::Pool") {
     const auto shape = kernel.Leading<portable::PoolShape>();
     if (shape.batch == 1) traits = {.images = 0b11, .rows = shape.rows};
+  } else if (family == "portable::Lstm" || family == "portable::Rnn") {
+    // Time steps are the rows, from the first operand to the last.
+    const auto shape = kernel.Leading<portable::RecurrentShape>();
+    const uint32_t images = 1 | 1U << (node.operands.size() - 1);
+    if (shape.batch == 1 && !shape.backward)
+      traits = {.images = images, .rows = shape.rows, .ordered = true};
   } else if (family == "portable::Table") {
     traits = {.images = 0b101, .in_place = true};
   } else if (family == "portable::Unary" && node.operands.size() == 2) {
@@ -93,6 +100,7 @@ memory::Workload DescribeWorkload(const graph::Graph& graph,
     const graph::DeviceTraits& traits = all[index];
     memory::Layer layer = {.rows = traits.rows,
                            .in_place = traits.in_place,
+                           .ordered = traits.ordered,
                            .instructions = traits.instructions,
                            .call_instructions = traits.call_instructions};
     const std::vector<graph::Operand>& operands = graph.nodes[index].operands;

@@ -111,9 +111,13 @@ class OptionFinder {
     Option option = {chain};
     std::optional<Schedule> down;
     std::optional<Schedule> up;
+    // Only an overlap makes a chain go upward.
+    const bool ordered =
+        std::any_of(&workload_.layers[chain.first], &workload_.layers[chain.last] + 1,
+                    [](const Layer& layer) { return layer.ordered; });
     if (chain.band > 0) {
       down = ScheduleRows(workload_, chain, false);
-      up = ScheduleRows(workload_, chain, true);
+      up = ordered ? down : ScheduleRows(workload_, chain, true);
       if (!down || !up) return std::nullopt;
       option.instructions = std::max(down->instructions, up->instructions);
       option.local_bytes = LayOutLocals(workload_, chain, up).layout.bytes;
@@ -126,7 +130,7 @@ class OptionFinder {
         if (!IsLocal(*buffer, chain)) option.peak_bytes += Aligned(buffer->bytes);
       }
     }
-    option.peak_bytes -= FindOverlap(option, down, up);
+    if (!ordered) option.peak_bytes -= FindOverlap(option, down, up);
     return option;
   }
 

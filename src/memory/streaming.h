@@ -31,6 +31,7 @@ struct Layer {
   std::optional<Image> output;
   std::vector<int> others;  // The buffers of its other operands.
   bool in_place = false;    // Whether the output may have an input's address.
+  bool ordered = false;     // Whether its bands must go down the image.
   double instructions = 0;
   double call_instructions = 0;
 };

@@ -20,9 +20,11 @@ struct RecurrentShape {
   int32_t batch;
   int32_t units;
   int32_t outputs;  // Differs from `units` only under a projection.
-  bool time_major;
-  bool backward;
-  bool diagonal;  // Each unit has one recurrent weight, for its own output.
+
+  // Each of these is 0 or 1.
+  int32_t time_major;
+  int32_t backward;
+  int32_t diagonal;  // Each unit has one recurrent weight, for its own output.
 
   int32_t steps() const { return rows.output; }
   int32_t depth() const { return diagonal ? 1 : outputs; }

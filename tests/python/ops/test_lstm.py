@@ -170,7 +170,9 @@ def test_basic_kernel(rng, dtype, stateful):
 
 
 @pytest.mark.parametrize("kind", ["float32", "int8", "int16"])
-def test_state_carries_over_calls(rng, kind):
+def test_state_carries_over_calls_and_resets(rng, kind):
+    import twite
+
     g = Lstm(kind, batch=2, steps=6, depth=4).graph(rng)
     (x,) = g.sample_inputs(rng)
     (whole,) = TWITE.run(g, [x])
@@ -178,6 +180,16 @@ def test_state_carries_over_calls(rng, kind):
     assert_outputs_agree([np.concatenate([half[0] for half in halves], 1)], [whole])
     # The file's state is for two sequences; another batch gets its own.
     assert_outputs_agree(TWITE.run(g, [x[[1, 0, 1]]]), [whole[[1, 0, 1]]])
+
+    interpreter = twite.Interpreter(model_content=g.build())
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(g.inputs[0].index, x)
+    interpreter.invoke()
+    interpreter.invoke()
+    assert (interpreter.get_tensor(g.outputs[0].index) != whole).any()
+    interpreter.reset_all_variables()
+    interpreter.invoke()
+    np.testing.assert_array_equal(interpreter.get_tensor(g.outputs[0].index), whole)
 
 
 def test_no_steps(rng):
