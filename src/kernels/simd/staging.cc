@@ -1,5 +1,6 @@
 #include "kernels/simd/staging.h"
 
+#include "kernels/simd/dot/interleave.h"
 #include "kernels/simd/dot/partial.h"
 
 namespace twite::simd {
@@ -67,25 +68,18 @@ struct Plane {
 // Interleaves a vector of each row, or with kHalf only the first half of it.
 template <bool kMasked, bool kHalf, typename Load>
 HWY_INLINE void Interleave(const Plane& plane, const Load& load, uint8_t* output) {
-  using Pairs = hn::ScalableTag<uint16_t>;
-  const ByteVector a = DealWords(load(plane.rows[0]));
-  const ByteVector b = DealWords(load(plane.rows[1]));
-  const ByteVector c = DealWords(load(plane.rows[2]));
-  const ByteVector d = DealWords(load(plane.rows[3]));
-  const auto store = [&](hn::Vec<Pairs> pairs, int index) {
-    IntVector words = hn::BitCast(Int32s(), pairs);
+  const FourVectors all =
+      InterleaveWithinBlocks(DealWords(load(plane.rows[0])), DealWords(load(plane.rows[1])),
+                             DealWords(load(plane.rows[2])), DealWords(load(plane.rows[3])));
+  const auto store = [&](IntVector words, int index) {
     if constexpr (kMasked) words = hn::Xor(hn::And(words, plane.keep), plane.toggle);
     hn::StoreU(hn::BitCast(Bytes(), words), Bytes(), output + index * kVectorBytes);
   };
-  const auto store_two = [&](ByteVector upper_rows, ByteVector lower_rows, int index) {
-    const auto upper = hn::BitCast(Pairs(), upper_rows);
-    const auto lower = hn::BitCast(Pairs(), lower_rows);
-    store(hn::InterleaveLower(Pairs(), upper, lower), index);
-    store(hn::InterleaveUpper(Pairs(), upper, lower), index + 1);
-  };
-  store_two(hn::InterleaveLower(Bytes(), a, b), hn::InterleaveLower(Bytes(), c, d), 0);
+  store(all.first, 0);
+  store(all.second, 1);
   if constexpr (!kHalf) {
-    store_two(hn::InterleaveUpper(Bytes(), a, b), hn::InterleaveUpper(Bytes(), c, d), 2);
+    store(all.third, 2);
+    store(all.fourth, 3);
   }
 }
 

@@ -33,6 +33,7 @@ struct Block {
   size_t offset = 0;         // In the packed bytes.
   simd::TileFunction tile = nullptr;
   int32_t tile_rows = 0;
+  bool relu = false;  // Whether its header is for Int8Kernels::relu_tiles.
 };
 
 // Writes the block's channels as rows, `pitch` words apart, that hold one word of each.

@@ -50,7 +50,7 @@ class HeaderWriter {
     multipliers_.assign(lanes, kOne);
     for (int32_t lane = 0; lane < block.channels; ++lane) {
       const int32_t channel =
-          (block.first_channel + lane) % problem_.widening.original.output_channels;
+          conv_.ChannelOf(block.first_channel + lane, problem_.widening.original.output_channels);
       const int32_t bias = terms_.bias.empty() ? 0 : terms_.bias[channel];
       const portable::Multiplier multiplier = terms_.multipliers[channel];
       header[lane] = FoldInputZeroPoint(bias, header[lane]);
@@ -58,7 +58,7 @@ class HeaderWriter {
       if (kernels_.rescales_in_float && !AlwaysExactInFloat(multiplier)) {
         const auto code =
             passes::ConstantCode(terms_.arithmetic, Filter(channel), bias, multiplier);
-        if (code && conv_.program.input_sum_factor == 0) {
+        if (code && conv_.unpacked_weight_sum == 0) {
           MakeConstant(block, lane, *code);
           continue;
         }
@@ -74,7 +74,8 @@ class HeaderWriter {
       multipliers_[lane] = multiplier;
     }
 
-    if (relu && kernels_.write_relu_scales(multipliers_.data(), lanes, header)) {
+    block.relu = relu && kernels_.write_relu_scales(multipliers_.data(), lanes, header);
+    if (block.relu) {
       const simd::TileFunctions& tiles = kernels_.relu_tiles;
       const bool lanewise = conv_.program.staging == Staging::kInterleave;
       block.tile = (lanewise ? tiles.lanewise : tiles.dense)[block.vectors - 1];
@@ -91,9 +92,7 @@ class HeaderWriter {
 
   // The tiles multiply raw codes.
   int32_t FoldInputZeroPoint(int32_t bias, int32_t packed_sum) const {
-    const int64_t bytes = int64_t{conv_.weight_rows} * simd::kWordBytes;
-    const int64_t weight_sum =
-        packed_sum / conv_.weight_copies + conv_.program.input_sum_factor * bytes;
+    const int64_t weight_sum = packed_sum / conv_.weight_copies + conv_.unpacked_weight_sum;
     return static_cast<int32_t>(bias -
                                 (terms_.arithmetic.input_zero_point + code_bias_) * weight_sum);
   }

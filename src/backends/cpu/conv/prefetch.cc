@@ -61,6 +61,11 @@ void PlanPrefetches(std::span<const WeightedLayer> layers) {
     std::vector<Fetch>& fetches = program.fetches;
     for (Band& band : program.bands) {
       band.first_job = fetches.size();
+      if (program.slider != nullptr) {
+        const size_t vectors = program.sliding.output_pitch / kCacheLine * band.rows;
+        fetches.push_back(cursor.Advance(layer, layers[layer].packed_bytes, vectors));
+        continue;
+      }
       for (size_t index = 0; index < program.blocks.size(); ++index) {
         const bool last = index + 1 == program.blocks.size();
         const size_t used = last ? layers[layer].packed_bytes : program.blocks[index + 1].offset;

@@ -37,8 +37,30 @@ inline const uint8_t* ConvProgram::Stage(const uint8_t* image, const Band& band,
   return scratch;
 }
 
+template <typename Job>
+void ConvProgram::SetPrefetch(void* const* operands, int32_t image, size_t number, Job& job) const {
+  const Fetch fetch = image == 0 && number < fetches.size() ? fetches[number] : Fetch();
+  job.prefetch = reinterpret_cast<uintptr_t>(operands[kPacked + fetch.layers_ahead]) + fetch.offset;
+  job.prefetch_step = fetch.step;
+}
+
+void ConvProgram::Slide(void* const* operands, int32_t image, const Band& band) const {
+  simd::SlidingJob job = sliding;
+  job.image.data = static_cast<const uint8_t*>(operands[kInput]) + image * input_image_bytes;
+  job.output =
+      static_cast<uint8_t*>(operands[kOutput]) + image * output_image_bytes + band.output_offset;
+  job.blocks = static_cast<const uint8_t*>(operands[kPacked]);
+  job.first_row = band.first_input_row;
+  job.rows = band.rows;
+  job.int8 = int8;
+  job.real = real;
+  SetPrefetch(operands, image, band.first_job, job);
+  slider(job);
+}
+
 void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band,
                           const Slice& slice, int thread) const {
+  if (slider != nullptr) return Slide(operands, image, band);
   const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
   uint8_t* const scratch = operand(kScratch) + thread * scratch_bytes;
   const uint8_t* const input =
@@ -63,11 +85,7 @@ void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band
       job.adjust_context = &exact[index];
     }
     for (const Sweep& sweep : sweeps) {
-      const bool fetching = image == 0 && job_number < fetches.size();
-      const Fetch fetch = fetching ? fetches[job_number++] : Fetch();
-      job.prefetch =
-          reinterpret_cast<uintptr_t>(operands[kPacked + fetch.layers_ahead]) + fetch.offset;
-      job.prefetch_step = fetch.step;
+      SetPrefetch(operands, image, job_number++, job);
       job.positions = sweep.positions.data();
       job.position_count = static_cast<int32_t>(sweep.positions.size());
       job.taps = sweep.taps.data();

@@ -12,6 +12,7 @@
 #include "backends/cpu/conv/blocks.h"
 #include "base/thread_pool.h"
 #include "kernels/portable/requantize.h"
+#include "kernels/simd/dot/sliding.h"
 #include "kernels/simd/dot/tiles.h"
 #include "kernels/simd/staging.h"
 
@@ -33,7 +34,8 @@ struct Band {
   int32_t first_input_row = 0;  // Negative in the padding.
   int32_t pattern = 0;
   ptrdiff_t output_offset = 0;
-  size_t first_job = 0;  // A job is one sweep of one block. Set along with `fetches`.
+  int32_t rows = 0;      // When sliding, which has no patterns.
+  size_t first_job = 0;  // A job is one sweep of one block, or a band's slide.
 };
 
 // Neighbouring blocks. When interleaving, those that read one slab of channels.
@@ -80,6 +82,10 @@ struct ConvProgram {
   std::vector<Block> blocks;
   std::vector<Fetch> fetches;  // For the first jobs of the first image.
 
+  // If set, it does each band in place of the tiles.
+  simd::SlidingFunction slider = nullptr;
+  simd::SlidingJob sliding = {};
+
   Staging staging = Staging::kNone;
   const simd::StagingKernels* stager = nullptr;
   simd::CopyRowsJob copy = {};
@@ -100,6 +106,9 @@ struct ConvProgram {
   void Run(void* const* operands, ThreadPool* pool) const;
 
  private:
+  template <typename Job>
+  void SetPrefetch(void* const* operands, int32_t image, size_t number, Job& job) const;
+  void Slide(void* const* operands, int32_t image, const Band& band) const;
   void RunTask(void* const* operands, int32_t image, const Band& band, const Slice& slice,
                int thread) const;
   const uint8_t* Stage(const uint8_t* image, const Band& band, const Slice& slice,

@@ -25,10 +25,17 @@ struct ConvProblem {
 };
 
 struct ScheduledConv {
-  ConvProgram program;    // Without its finish.
-  PackedWeights packed;   // With empty headers.
-  int32_t weight_rows;    // How many rows follow a block's header.
-  int32_t weight_copies;  // How many times those rows hold each weight.
+  ConvProgram program;        // Without its finish.
+  PackedWeights packed;       // With empty headers.
+  int32_t weight_rows = 0;    // How many rows follow a block's header.
+  int32_t weight_copies = 1;  // How many times those rows hold each weight.
+  int64_t unpacked_weight_sum =
+      0;                          // What the kernel itself adds to the sum of a channel's weights.
+  std::vector<int32_t> channels;  // Of each lane, if they are not in order.
+
+  int32_t ChannelOf(int32_t lane, int32_t count) const {
+    return channels.empty() ? lane % count : channels[lane];
+  }
 };
 
 // For any convolution, dense or lanewise, whose taps are words of the image as it lies.
@@ -37,7 +44,11 @@ ScheduledConv ScheduleDirect(const ConvProblem& problem);
 // For an int8 depthwise convolution, on planes of four interleaved rows.
 ScheduledConv ScheduleInterleaved(const ConvProblem& problem);
 
-// The parts that the two share.
+// For most 3x3 depthwise convolutions. The caller picks the program's `slider`.
+bool CanSlide(const ConvProblem& problem);
+ScheduledConv ScheduleSliding(const ConvProblem& problem);
+
+// The parts that they share.
 
 // A program with the sizes of its images, and nothing to do yet.
 ConvProgram EmptyProgram(const ConvProblem& problem);

@@ -66,7 +66,8 @@ class DirectScheduler {
     AddBands(program, packed.size());
     AddSlices(program);
 
-    return {std::move(program), std::move(packed), matrix.words, 1};
+    const int64_t unpacked = int64_t{program.input_sum_factor} * matrix.words * simd::kWordBytes;
+    return {std::move(program), std::move(packed), matrix.words, 1, unpacked};
   }
 
  private:

@@ -86,13 +86,27 @@ Layer Schedule(graph::Graph& graph, graph::Node& node, const portable::Int8Conv&
   problem.input_fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point +
                                             (kernels.unsigned_activations ? 128 : 0));
 
+  const Int8Terms terms = {conv.arithmetic, graph.Contents<int32_t>(node.operands[kBias]),
+                           graph.Contents<portable::Multiplier>(node.operands[kScales]),
+                           node.operands[kOutput].element == DataType::kUInt8};
+
+  if (CanSlide(problem)) {
+    ScheduledConv scheduled = ScheduleSliding(problem);
+    WriteInt8Headers(problem, terms, kernels, scheduled);
+    ConvProgram& program = scheduled.program;
+    const bool relu = program.blocks[0].relu;
+    // It has one way to rescale for all channels, and no scalar one.
+    if (program.exact.empty() &&
+        std::ranges::all_of(program.blocks, [&](const Block& b) { return b.relu == relu; })) {
+      const auto& sliders = simd::KernelsFor<simd::SlidingKernels>(target.isa).int8;
+      program.slider =
+          sliders[conv.shape.rows.stride - 1][relu ? 1 : 0][problem.weight_zero_point != 0 ? 1 : 0];
+      return MakeLayer(graph, node, problem, std::move(scheduled), target);
+    }
+  }
   ScheduledConv scheduled =
       IsDepthwise(conv.shape) ? ScheduleInterleaved(problem) : ScheduleDirect(problem);
-  WriteInt8Headers(problem,
-                   {conv.arithmetic, graph.Contents<int32_t>(node.operands[kBias]),
-                    graph.Contents<portable::Multiplier>(node.operands[kScales]),
-                    node.operands[kOutput].element == DataType::kUInt8},
-                   kernels, scheduled);
+  WriteInt8Headers(problem, terms, kernels, scheduled);
   return MakeLayer(graph, node, problem, std::move(scheduled), target);
 }
 
@@ -100,13 +114,17 @@ Layer Schedule(graph::Graph& graph, graph::Node& node, const portable::FloatConv
                Target target) {
   const auto& kernels = simd::KernelsFor<simd::FloatKernels>(target.isa);
   const ConvProblem problem = MakeProblem(graph, node, conv.shape, kernels.tiles, target);
-  ScheduledConv scheduled = ScheduleDirect(problem);
+  const bool slides = CanSlide(problem);
+  ScheduledConv scheduled = slides ? ScheduleSliding(problem) : ScheduleDirect(problem);
+  if (slides)
+    scheduled.program.slider =
+        simd::KernelsFor<simd::SlidingKernels>(target.isa).real[conv.shape.rows.stride - 1];
   scheduled.program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
   if (const auto bias = graph.Contents<float>(node.operands[kBias]); !bias.empty()) {
     for (const Block& block : scheduled.program.blocks) {
       for (int32_t lane = 0; lane < block.channels; ++lane) {
         scheduled.packed.row<float>(block, 0)[lane] =
-            bias[(block.first_channel + lane) % bias.size()];
+            bias[scheduled.ChannelOf(block.first_channel + lane, conv.shape.output_channels)];
       }
     }
   }

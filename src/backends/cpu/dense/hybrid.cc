@@ -106,7 +106,7 @@ void AddTaps(HybridProgram& program) {
     for (int32_t x = 0; x < shape.columns.taps; ++x) {
       const int32_t pixel = y * shape.rows.dilation * program.row_pitch +
                             x * shape.columns.dilation * shape.input_channels;
-      const int32_t words = shape.depth() / program.segments / simd::kWordBytes;
+      const int32_t words = DivideRoundingUp(shape.depth() / program.segments, simd::kWordBytes);
       program.taps.push_back({pixel, static_cast<int32_t>(program.taps.size()) * words, words});
     }
   }

@@ -64,7 +64,7 @@ struct Int8Kernel {
   template <int kVectors>
   static HWY_INLINE IntVector Rescale(const TileJob& job, int vector, IntVector sum) {
     constexpr int kRowBytes = kVectors * kVectorBytes;
-    const int32_t zero_point = kRelu ? hwy::LowestValue<hn::TFromD<Codes>>() : job.int8.zero_point;
+    const int32_t zero_point = kRelu ? kLowestCode : job.int8.zero_point;
     return Rescaler(job.block + kRowBytes + vector * kVectorBytes, kRowBytes, zero_point)
         .Apply<kRelu>(sum);
   }
@@ -92,13 +92,6 @@ struct Int8Kernel {
     if constexpr (kRow > 0) StoreRows<kPiece, kRow>(codes, output, positions, count...);
     StorePiece<kPiece, kRow % kTogether>(codes[kRow / kTogether], output + positions[kRow].output,
                                          count...);
-  }
-
-  static HWY_INLINE ByteVector ClampAndFlip(ByteVector bytes, const Int8Finish& finish) {
-    const auto code = [](uint8_t bits) { return hn::BitCast(Codes(), hn::Set(Bytes(), bits)); };
-    const auto clamped =
-        hn::Min(hn::Max(hn::BitCast(Codes(), bytes), code(finish.min)), code(finish.max));
-    return hn::BitCast(Bytes(), hn::Xor(clamped, code(finish.flip)));
   }
 };
 
@@ -139,15 +132,14 @@ void SumInputs(const TileJob& job, int32_t factor, int32_t* terms) {
 
 template <>
 const Int8Kernels& CompiledFor<Int8Kernels, kTargetIsa>() {
-  static constexpr Int8Kernels kKernels = {
-      .tiles = AllTiles<Int8Kernel<false>>(),
-      .relu_tiles = AllTiles<Int8Kernel<true>>(),
-      .unsigned_activations = !hwy::IsSigned<hn::TFromD<Codes>>(),
-      .rescales_in_float = kRescalesInFloat,
-      .write_scales = WriteScales,
-      .write_relu_scales = WriteReluScales,
-      .sum_weights = SumWeights,
-      .sum_inputs = SumInputs};
+  static constexpr Int8Kernels kKernels = {.tiles = AllTiles<Int8Kernel<false>>(),
+                                           .relu_tiles = AllTiles<Int8Kernel<true>>(),
+                                           .unsigned_activations = kLowestCode == 0,
+                                           .rescales_in_float = kRescalesInFloat,
+                                           .write_scales = WriteScales,
+                                           .write_relu_scales = WriteReluScales,
+                                           .sum_weights = SumWeights,
+                                           .sum_inputs = SumInputs};
   return kKernels;
 }
 

@@ -56,9 +56,8 @@ struct Int8Step {
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__aarch64__)
   using Operand = IntVector;
 
-  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
-  static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
-  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) { return BroadcastWord(word); }
+  static HWY_INLINE Operand Weights(IntVector words) { return words; }
+  static HWY_INLINE Operand Activations(IntVector words) { return words; }
 
   static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
     // With the x86 intrinsics GCC 12 copies the sum around each instruction, and loses a third.
@@ -90,18 +89,11 @@ struct Int8Step {
     __m256i odd;
   };
 
-  static HWY_INLINE Operand WidenUnsigned(Sum words) {
+  static HWY_INLINE Operand Activations(IntVector words) {
     return {_mm256_and_si256(words.raw, _mm256_set1_epi16(0xff)), _mm256_srli_epi16(words.raw, 8)};
   }
-  static HWY_INLINE Operand LoadWeights(const uint8_t* words) {
-    const __m256i bytes = LoadSum(words).raw;
-    return {_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
-  }
-  static HWY_INLINE Operand LoadActivations(const uint8_t* words) {
-    return WidenUnsigned(LoadSum(words));
-  }
-  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
-    return WidenUnsigned(BroadcastWord(word));
+  static HWY_INLINE Operand Weights(IntVector words) {
+    return {_mm256_srai_epi16(_mm256_slli_epi16(words.raw, 8), 8), _mm256_srai_epi16(words.raw, 8)};
   }
   static HWY_INLINE void Accumulate(Sum& sum, const Operand& activations, const Operand& weights) {
     const __m256i products = _mm256_add_epi32(_mm256_madd_epi16(activations.even, weights.even),
@@ -111,6 +103,14 @@ struct Int8Step {
     sum.raw = raw;
   }
 #endif
+
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return Weights(LoadSum(words)); }
+  static HWY_INLINE Operand LoadActivations(const uint8_t* words) {
+    return Activations(LoadSum(words));
+  }
+  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
+    return Activations(BroadcastWord(word));
+  }
 };
 
 }  // namespace

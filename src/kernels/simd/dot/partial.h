@@ -41,6 +41,25 @@ HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to) {
   }
 }
 
+// The bytes of a vector from `first` up to `end`; either may lie outside it.
+class ByteRange {
+ public:
+  HWY_INLINE ByteRange(ptrdiff_t first, ptrdiff_t end) : mask_(Below(end) & ~Below(first)) {}
+
+  // Takes the other bytes from `fill`, and reads nothing outside [lowest, highest).
+  HWY_INLINE ByteVector Load(const uint8_t* from, ByteVector fill, const uint8_t* /*lowest*/,
+                             const uint8_t* /*highest*/) const {
+    return {_mm512_mask_loadu_epi8(fill.raw, mask_, from)};
+  }
+
+ private:
+  static HWY_INLINE uint64_t Below(ptrdiff_t count) {
+    return _bzhi_u64(~uint64_t{0}, HWY_MIN(HWY_MAX(count, 0), kVectorBytes));
+  }
+
+  __mmask64 mask_;
+};
+
 #else
 
 // For less than a vector, in pieces of constant size: a call would spill every register.
@@ -74,6 +93,30 @@ template <int kSize, int kIndex>
 HWY_INLINE void StorePiece(ByteVector bytes, uint8_t* to) {
   std::memcpy(to, reinterpret_cast<const uint8_t*>(&bytes) + kIndex * kSize, kSize);
 }
+
+class ByteRange {
+ public:
+  HWY_INLINE ByteRange(ptrdiff_t first, ptrdiff_t end)
+      : first_(static_cast<int>(HWY_MIN(HWY_MAX(first, 0), kVectorBytes))),
+        end_(static_cast<int>(HWY_MIN(HWY_MAX(end, first_), kVectorBytes))),
+        mask_(hn::AndNot(hn::FirstN(Bytes(), first_), hn::FirstN(Bytes(), end_))) {}
+
+  HWY_INLINE ByteVector Load(const uint8_t* from, ByteVector fill, const uint8_t* lowest,
+                             const uint8_t* highest) const {
+    if (HWY_LIKELY(from >= lowest && highest - from >= kVectorBytes)) {
+      return hn::IfThenElse(mask_, hn::LoadU(Bytes(), from), fill);
+    }
+    alignas(kVectorBytes) uint8_t staged[kVectorBytes];
+    hn::Store(fill, Bytes(), staged);
+    CopyShort(staged + first_, from + first_, end_ - first_);
+    return hn::Load(Bytes(), staged);
+  }
+
+ private:
+  int first_;
+  int end_;
+  hn::Mask<Bytes> mask_;
+};
 
 #endif
 

@@ -107,8 +107,8 @@ HWY_INLINE ByteVector PackBlocks(IntVector a, IntVector b, IntVector c, IntVecto
   return {_mm512_packus_epi16(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw))};
 }
 
-template <TileFunction kTiles>
-HWY_INLINE void WithRescaling(const TileJob& job) {
+template <auto kTiles, typename Job>
+HWY_INLINE void WithRescaling(const Job& job) {
   kTiles(job);
 }
 
@@ -124,8 +124,8 @@ HWY_INLINE ByteVector PackBlocks(IntVector a, IntVector b, IntVector c, IntVecto
 }
 
 // AVX2 has only the thread's rounding mode. kTiles is not inlined, so its arithmetic stays inside.
-template <TileFunction kTiles>
-HWY_INLINE void WithRescaling(const TileJob& job) {
+template <auto kTiles, typename Job>
+HWY_INLINE void WithRescaling(const Job& job) {
   const unsigned saved = _mm_getcsr();
   _mm_setcsr((saved & ~_MM_ROUND_MASK) | _MM_ROUND_DOWN);
   kTiles(job);
@@ -188,8 +188,8 @@ inline bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, 
   return true;
 }
 
-template <TileFunction kTiles>
-HWY_INLINE void WithRescaling(const TileJob& job) {
+template <auto kTiles, typename Job>
+HWY_INLINE void WithRescaling(const Job& job) {
   kTiles(job);
 }
 
@@ -216,15 +216,28 @@ class Rescaler {
   int32x4_t zero_point_;
 };
 
-HWY_INLINE ByteVector Narrow(IntVector a, IntVector b, IntVector c, IntVector d) {
+HWY_INLINE ByteVector PackBlocks(IntVector a, IntVector b, IntVector c, IntVector d) {
   const int16x8_t low = vqmovn_high_s32(vqmovn_s32(a.raw), b.raw);
   const int16x8_t high = vqmovn_high_s32(vqmovn_s32(c.raw), d.raw);
   return ByteVector(vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(low), high)));
 }
 
+HWY_INLINE ByteVector Narrow(IntVector a, IntVector b, IntVector c, IntVector d) {
+  return PackBlocks(a, b, c, d);
+}
+
 using Codes = hn::ScalableTag<int8_t>;
 
 #endif
+
+constexpr int32_t kLowestCode = hwy::IsSigned<hn::TFromD<Codes>>() ? INT8_MIN : 0;
+
+HWY_INLINE ByteVector ClampAndFlip(ByteVector bytes, const Int8Finish& finish) {
+  const auto code = [](uint8_t bits) { return hn::BitCast(Codes(), hn::Set(Bytes(), bits)); };
+  const auto clamped =
+      hn::Min(hn::Max(hn::BitCast(Codes(), bytes), code(finish.min)), code(finish.max));
+  return hn::BitCast(Bytes(), hn::Xor(clamped, code(finish.flip)));
+}
 
 }  // namespace
 }  // namespace twite::simd

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "backends/cpu/conv/schedule.h"
+#include "base/math.h"
+
+namespace twite::cpu {
+namespace {
+
+using simd::kSlidingTaps;
+using simd::kWordBytes;
+
+// Each row of a band is a stream for the hardware's prefetcher, and a line or two in each cache
+// set.
+constexpr int32_t kBandRows = 14;
+
+int32_t VectorBytes(const ConvProblem& problem) { return problem.tiles->lanes * kWordBytes; }
+
+// How many blocks it takes for the channels to come round, when a whole row is one run; or 0 if
+// each pixel is to be a run of its own.
+int32_t BlocksAlongRow(const ConvProblem& problem) {
+  const portable::ConvShape& shape = problem.widening.original;
+  const int32_t vector_bytes = VectorBytes(problem);
+  const int32_t pixel_bytes = shape.input_channels * problem.element_size;
+  const int32_t blocks =
+      std::min(pixel_bytes / std::gcd(pixel_bytes, vector_bytes),
+               DivideRoundingUp(pixel_bytes * shape.columns.output, vector_bytes));
+  const bool few = blocks <= 4 * DivideRoundingUp(pixel_bytes, vector_bytes) + 4;
+  return shape.columns.stride == 1 && few ? blocks : 0;
+}
+
+// Which element of its vector of output a block's lane computes.
+int32_t ElementOfLane(const ConvProblem& problem, int32_t lane) {
+  if (problem.element_size == kWordBytes) return lane;
+  const int32_t lanes = problem.tiles->lanes;
+  return lane % lanes / 4 * 16 + lane / lanes * 4 + lane % 4;
+}
+
+}  // namespace
+
+bool CanSlide(const ConvProblem& problem) {
+  const portable::ConvShape& shape = problem.widening.original;
+  const bool fills_lanes = BlocksAlongRow(problem) > 0 ||
+                           2 * shape.input_channels * problem.element_size >= VectorBytes(problem);
+  return IsDepthwise(shape) && shape.rows.taps == kSlidingTaps &&
+         shape.columns.taps == kSlidingTaps && shape.rows.stride <= 2 && shape.rows.dilation == 1 &&
+         problem.weight_zero_point != INT8_MIN && fills_lanes;
+}
+
+ScheduledConv ScheduleSliding(const ConvProblem& problem) {
+  const portable::ConvShape& shape = problem.widening.original;
+  const int32_t size = problem.element_size;
+  const int32_t pixel_bytes = shape.input_channels * size;
+  const int32_t along_row = BlocksAlongRow(problem);
+  const int32_t block_count =
+      along_row > 0 ? along_row : DivideRoundingUp(pixel_bytes, VectorBytes(problem));
+  const int32_t block_lanes = VectorBytes(problem) / size;
+
+  const int32_t row_words = size == 1 ? 1 : kSlidingTaps;
+  auto matrix = WeightMatrix::Filled(block_count * block_lanes, kSlidingTaps * row_words, {});
+  std::vector<int32_t> channels(matrix.channels);
+  for (int32_t lane = 0; lane < matrix.channels; ++lane) {
+    const int32_t element =
+        lane / block_lanes * block_lanes + ElementOfLane(problem, lane % block_lanes);
+    channels[lane] = element % shape.input_channels;
+    const size_t row_bytes = static_cast<size_t>(kSlidingTaps) * size;
+    const std::byte* filter = problem.weights + row_bytes * kSlidingTaps * channels[lane];
+    for (size_t y = 0; y < kSlidingTaps; ++y) {
+      std::copy_n(filter + y * row_bytes, row_bytes,
+                  matrix.mutable_row(lane) + y * row_words * kWordBytes);
+    }
+  }
+  const simd::TileFunctions block_shape = {problem.tiles->lanes, kWordBytes / size};
+  PackedWeights packed(matrix, {block_shape, problem.header_rows, true, 1, true});
+
+  ConvProgram program = EmptyProgram(problem);
+  program.blocks = packed.blocks();
+  program.slices.resize(1);
+  program.sliding = {.image = program.copy.image,
+                     .block_count = block_count,
+                     .output_pitch = shape.columns.output * pixel_bytes,
+                     .first_tap = -shape.columns.pad * pixel_bytes,
+                     .tap_step = shape.columns.dilation * pixel_bytes,
+                     .runs = along_row > 0 ? 1 : shape.columns.output,
+                     .run_bytes = along_row > 0 ? shape.columns.output * pixel_bytes : pixel_bytes,
+                     .input_run_pitch = shape.columns.stride * pixel_bytes,
+                     .weight_offset = static_cast<int8_t>(-problem.weight_zero_point)};
+  const int32_t rows = shape.rows.output;
+  const int32_t height = BandHeight(rows, kBandRows / shape.rows.stride, 1, problem.threads);
+  for (int32_t first = 0; first < rows; first += height) {
+    program.bands.push_back({.first_input_row = shape.rows.Source(first, 0),
+                             .output_offset = ptrdiff_t{first} * program.sliding.output_pitch,
+                             .rows = std::min(height, rows - first)});
+  }
+  return {.program = std::move(program),
+          .packed = std::move(packed),
+          .weight_rows = matrix.words,
+          .unpacked_weight_sum = int64_t{-problem.weight_zero_point} * shape.filter_size(),
+          .channels = std::move(channels)};
+}
+
+}  // namespace twite::cpu
