@@ -8,6 +8,8 @@ namespace twite::cli {
 void AddRunCommand(CommandLine& line);
 void AddBenchCommand(CommandLine& line);
 void AddInspectCommand(CommandLine& line);
+void AddCheckCommand(CommandLine& line);
+void AddCompareCommand(CommandLine& line);
 void AddCompileCommand(CommandLine& line);
 void AddSimCommand(CommandLine& line);
 

@@ -5,6 +5,8 @@ int main(int argc, char** argv) {
   AddRunCommand(line);
   AddBenchCommand(line);
   AddInspectCommand(line);
+  AddCheckCommand(line);
+  AddCompareCommand(line);
   AddCompileCommand(line);
   AddSimCommand(line);
   return static_cast<int>(line.Run(argc, argv));

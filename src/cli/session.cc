@@ -10,6 +10,24 @@
 #include "cli/numbers.h"
 
 namespace twite::cli {
+namespace {
+
+int FindTensor(const Session& session, const std::string& name) {
+  const Result<int> named = session.instance.FindTensor(name);
+  if (named.ok()) return *named;
+  if (name.empty() || name.find_first_not_of("0123456789") != std::string::npos) {
+    BadArgument("--tensor: {}; `twite inspect --nodes` lists them by index",
+                named.status().message());
+  }
+  const int index = ParseSizes(name, "--tensor")[0];
+  if (index >= std::ssize(session.graph.tensors)) {
+    BadArgument("--tensor: there is no tensor {}; the model has {}", index,
+                session.graph.tensors.size());
+  }
+  return index;
+}
+
+}  // namespace
 
 void AddSessionFlags(Flags& flags, SessionOptions& options) {
   flags.Group("Model");
@@ -17,11 +35,22 @@ void AddSessionFlags(Flags& flags, SessionOptions& options) {
              "The signature to use, in place of the main subgraph");
   flags.Repeated("--input-shape [NAME=]SHAPE", options.input_shapes,
                  "Resize an input, as in 4,224,224,3; repeat it for other inputs");
+  flags.Repeated("--kernels LIBRARY", options.model.kernel_libraries,
+                 "Load custom operators from a shared library; it can be repeated");
 }
 
 void AddThreadsFlag(Flags& flags, SessionOptions& options) {
   flags.Number("--threads N", options.instance.num_threads, {1, kMaxThreads},
                "The most threads to use; results do not depend on it");
+}
+
+void AddTensorFlag(Flags& flags, SessionOptions& options) {
+  flags.Repeated("--tensor NAME|INDEX", options.tensors,
+                 "Keep an inner tensor as one more output; it can be repeated");
+}
+
+Model LoadModel(const std::string& path, const SessionOptions& options) {
+  return ValueOrThrow(Model::Load(path, options.model));
 }
 
 int SubgraphOf(const Model& model, const std::string& key) {
@@ -53,6 +82,11 @@ Session::Session(const Model& model, io::Metadata stored, const SessionOptions& 
       metadata(std::move(stored)) {
   metadata.inputs.resize(instance.input_count());
   metadata.outputs.resize(instance.output_count());
+  for (const std::string& name : options.tensors) {
+    inner_tensors.push_back(FindTensor(*this, name));
+    metadata.outputs.emplace_back();
+  }
+  ThrowIfFailed(instance.KeepTensors(inner_tensors));
 
   const std::vector<std::string> shapes = AssignToInputs(instance, options.input_shapes, "shape");
   for (int i = 0; i < instance.input_count(); ++i) {
@@ -68,9 +102,19 @@ void Session::SetInput(int position, const io::Array& array) {
   ThrowIfFailed(instance.SetInput(position, array.bytes));
 }
 
-io::Array Session::Output(int position) {
-  const TensorView output = instance.output(position);
-  return {*output.info, {output.bytes.begin(), output.bytes.end()}};
+const std::string& Session::result_name(int position) const {
+  const int inner = position - instance.output_count();
+  return inner < 0 ? instance.output_name(position) : graph.tensors[inner_tensors[inner]].name;
+}
+
+io::Array Session::ReadResult(int position) {
+  const int inner = position - instance.output_count();
+  return ReadTensor(inner < 0 ? graph.outputs[position] : inner_tensors[inner]);
+}
+
+io::Array Session::ReadTensor(int tensor) {
+  const TensorView view = ValueOrThrow(instance.ReadTensor(tensor));
+  return {*view.info, {view.bytes.begin(), view.bytes.end()}};
 }
 
 std::vector<std::string> AssignToInputs(const Instance& instance,

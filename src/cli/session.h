@@ -12,12 +12,17 @@
 namespace twite::cli {
 
 struct SessionOptions {
+  ModelOptions model;
   InstanceOptions instance;
   std::vector<std::string> input_shapes;  // "1,96,96,3" by position, or "name=1,96,96,3".
+  std::vector<std::string> tensors;       // Inner ones to keep, by name or index.
 };
 
 void AddSessionFlags(Flags& flags, SessionOptions& options);
 void AddThreadsFlag(Flags& flags, SessionOptions& options);
+void AddTensorFlag(Flags& flags, SessionOptions& options);
+
+Model LoadModel(const std::string& path, const SessionOptions& options);
 
 // The subgraph that a signature runs; 0 if `key` is empty.
 int SubgraphOf(const Model& model, const std::string& key);
@@ -37,15 +42,23 @@ struct Session {
 
   // Resizes the input if the array has another shape.
   void SetInput(int position, const io::Array& array);
-  io::Array Output(int position);
+
+  // A run's results are the model's outputs, then the inner tensors that the flags ask for.
+  int result_count() const { return static_cast<int>(metadata.outputs.size()); }
+  const std::string& result_name(int position) const;
+  io::Array ReadResult(int position);
+
+  // By its index in `graph`.
+  io::Array ReadTensor(int tensor);
 
   Model model;
   Instance instance;
   SubgraphInfo graph;
-  io::Metadata metadata;  // With an entry for each input and output.
+  io::Metadata metadata;  // With an entry for each input and result.
   // As the flags leave them. A dimension is free, in `shape_signature`, if the model says so and no
   // flag has set it.
   std::vector<TensorInfo> inputs;
+  std::vector<int> inner_tensors;
 };
 
 // Assigns arguments to inputs: "name=value" by name, and the rest in order to the inputs that are

@@ -6,46 +6,10 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "kernels/portable/convert.h"
 
 namespace twite::io {
 namespace {
-
-// A 16-bit float: a sign, an exponent and a fraction.
-struct ShortFloat {
-  int fraction_bits;
-
-  int max_exponent() const { return 0x7FFF >> fraction_bits; }
-  // The power of two that the last bit is worth when the exponent field is 0 or 1.
-  int smallest_step() const { return 1 - max_exponent() / 2 - fraction_bits; }
-
-  double Decode(uint64_t bits) const {
-    const int exponent = static_cast<int>(bits >> fraction_bits) & max_exponent();
-    const int fraction = static_cast<int>(bits) & ((1 << fraction_bits) - 1);
-    double size = std::ldexp(fraction, smallest_step());
-    if (exponent == max_exponent()) {
-      size = fraction == 0 ? INFINITY : NAN;
-    } else if (exponent > 0) {
-      size = std::ldexp(fraction + (1 << fraction_bits), smallest_step() + exponent - 1);
-    }
-    return (bits & 0x8000) != 0 ? -size : size;
-  }
-
-  uint64_t Encode(double value) const {
-    const double infinity = max_exponent() << fraction_bits;
-    if (std::isnan(value)) return 0x7FFF;
-    double bits = value == 0 ? 0 : infinity;
-    if (std::isfinite(value) && value != 0) {
-      const int step = std::max(std::ilogb(value) - fraction_bits, smallest_step());
-      // The leading one, and any carry from rounding, add into the exponent field.
-      bits = std::ldexp(step - smallest_step(), fraction_bits) +
-             std::nearbyint(std::ldexp(std::abs(value), -step));
-    }
-    return static_cast<uint64_t>(std::min(bits, infinity)) | (std::signbit(value) ? 0x8000 : 0);
-  }
-};
-
-constexpr ShortFloat kFloat16 = {10};
-constexpr ShortFloat kBFloat16 = {7};
 
 bool IsSigned(DataType type) {
   return type == DataType::kInt8 || type == DataType::kInt16 || type == DataType::kInt32 ||
@@ -62,9 +26,9 @@ std::pair<double, double> CodeRange(DataType type) {
 double Decode(DataType type, uint64_t bits, size_t bytes) {
   switch (type) {
     case DataType::kFloat16:
-      return kFloat16.Decode(bits);
+      return portable::FromFloat16()(static_cast<uint16_t>(bits));
     case DataType::kBFloat16:
-      return kBFloat16.Decode(bits);
+      return portable::FromBFloat16()(static_cast<uint16_t>(bits));
     case DataType::kFloat32:
       return std::bit_cast<float>(static_cast<uint32_t>(bits));
     case DataType::kFloat64:
@@ -80,9 +44,9 @@ double Decode(DataType type, uint64_t bits, size_t bytes) {
 uint64_t Encode(DataType type, double value) {
   switch (type) {
     case DataType::kFloat16:
-      return kFloat16.Encode(value);
+      return portable::ToFloat16()(static_cast<float>(value));
     case DataType::kBFloat16:
-      return kBFloat16.Encode(value);
+      return portable::ToBFloat16()(static_cast<float>(value));
     case DataType::kFloat32:
       return std::bit_cast<uint32_t>(static_cast<float>(value));
     case DataType::kFloat64:

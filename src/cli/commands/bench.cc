@@ -96,7 +96,7 @@ void FillInputs(Session& session, const InputOptions& options) {
 Measurement Measure(const BenchOptions& options) {
   Measurement result = {ValueOrThrow(InstructionSet()), options.session.instance.num_threads};
   const Stopwatch loading;
-  Session session(ValueOrThrow(Model::Load(options.model)), options.session);
+  Session session(LoadModel(options.model, options.session), options.session);
   result.load = loading.seconds();
   FillInputs(session, options.inputs);
 
@@ -227,6 +227,7 @@ void AddBenchCommand(CommandLine& line) {
   flags.JsonSwitch(options.json);
   AddSessionFlags(flags, options.session);
   AddThreadsFlag(flags, options.session);
+  AddTensorFlag(flags, options.session);
   AddInputFlags(flags, options.inputs);
 }
 

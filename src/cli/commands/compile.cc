@@ -76,7 +76,7 @@ ExitCode Compile(const CompileOptions& options) {
   if (!options.name.empty() && name != options.name) {
     BadArgument("'{}' cannot name a model in C; '{}' would do", options.name, name);
   }
-  Session session(ValueOrThrow(Model::Load(options.model)), options.session);
+  Session session(LoadModel(options.model, options.session), options.session);
   const codegen::Firmware firmware = CompileFirmware(session, options.session, options.firmware);
   codegen::FolderOptions layout = {.name = name,
                                    .source = path.filename().string(),

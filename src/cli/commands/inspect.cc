@@ -71,7 +71,7 @@ void Compile(Inspection& found, const SessionOptions& options) {
 }
 
 Inspection Examine(const InspectOptions& options) {
-  Inspection found = {ValueOrThrow(Model::Load(options.model))};
+  Inspection found = {LoadModel(options.model, options.session)};
   const std::string& key = options.session.instance.signature;
   const int subgraph = SubgraphOf(found.model, key);
   found.graph = ValueOrThrow(found.model.subgraph(subgraph));

@@ -29,9 +29,9 @@ struct RunOptions {
 void SaveOutputs(Session& session, const std::string& folder) {
   io::FileNamer namer;
   std::vector<std::pair<std::string, std::string>> files;
-  for (int i = 0; i < session.instance.output_count(); ++i) {
-    files.emplace_back(Format("{}/{}.npy", folder, namer.Name(session.instance.output_name(i))),
-                       io::EncodeNpy(session.Output(i)));
+  for (int i = 0; i < session.result_count(); ++i) {
+    files.emplace_back(Format("{}/{}.npy", folder, namer.Name(session.result_name(i))),
+                       io::EncodeNpy(session.ReadResult(i)));
   }
   for (const auto& [path, contents] : files) io::WriteFile(path, contents);
 }
@@ -53,7 +53,7 @@ class Runner {
  public:
   explicit Runner(const RunOptions& options)
       : options_(options),
-        session_(ValueOrThrow(Model::Load(options.model)), options.session),
+        session_(LoadModel(options.model, options.session), options.session),
         reader_(session_, options.answer),
         samples_(ListSamples(session_, options.inputs)),
         progress_(samples_.list.size()) {
@@ -87,6 +87,7 @@ class Runner {
 
   void RunOne(const Sample& sample) {
     const Fed fed = Feed(session_, sample, options_.inputs);
+    if (!options_.inputs.keep_state) ThrowIfFailed(session_.instance.ResetState());
     ThrowIfFailed(session_.instance.Run());
     const Answer answer = reader_.Read(fed.picture ? &*fed.picture : nullptr);
 
@@ -146,6 +147,7 @@ void AddRunCommand(CommandLine& line) {
   AddSessionFlags(flags, options.session);
   AddThreadsFlag(flags, options.session);
   flags.Group("Results");
+  AddTensorFlag(flags, options.session);
   flags.Text("--labels FILE", options.answer.labels,
              "Class names, one to a line, in place of any that the model carries");
   flags.Number("--top N", options.answer.top, {1, INT32_MAX}, "How many classes to show");

@@ -155,7 +155,7 @@ void Report(const codegen::Firmware& firmware, const sim::Simulation& simulation
 }
 
 ExitCode Sim(const SimOptions& options) {
-  Session session(ValueOrThrow(Model::Load(options.model)), options.session);
+  Session session(LoadModel(options.model, options.session), options.session);
   std::vector<Tensors> inputs = ReadInputs(session, options);
   const codegen::Firmware firmware = CompileFirmware(session, options.session, options.firmware);
   if (inputs.empty()) inputs = codegen::NoiseInputs(firmware, options.runs);

@@ -96,7 +96,7 @@ codegen::Tensors RunOnHost(Session& session, const codegen::Firmware& firmware,
   for (int i = 0; i < std::ssize(firmware.outputs); ++i) {
     const int bounded = firmware.outputs[i].extent_of;
     if (bounded < 0) {
-      outputs.push_back(session.Output(i).bytes);
+      outputs.push_back(session.ReadResult(i).bytes);
       continue;
     }
     const auto extent =

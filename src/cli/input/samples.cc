@@ -98,6 +98,8 @@ void AddInputFlags(Flags& flags, InputOptions& options) {
   flags.Switch("--zeros", options.zeros, "Fill the inputs that are not given with zeros");
   flags.Switch("--stacked", options.stacked,
                "The first input's raw file holds many tensors, back to back; run each");
+  flags.Switch("--keep-state", options.keep_state,
+               "Carry the model's state from each run to the next, as for a stream");
   flags.Number("--sample-rate HZ", options.sample_rate, {io::kMinSampleRate, io::kMaxSampleRate},
                "The rate that the model needs, if it does not say; sound is resampled to it");
   AddPixelFlags(flags, options.pixels);

@@ -15,6 +15,7 @@ struct InputOptions {
   std::vector<std::string> texts;
   bool zeros = false;
   bool stacked = false;
+  bool keep_state = false;
   int sample_rate = 0;
   PixelOptions pixels;
 };

@@ -132,9 +132,9 @@ const io::Labels* AnswerReader::LabelsFor(int output, std::optional<int64_t> cla
 }
 
 OutputSummary AnswerReader::Summarize(int output, bool in_detections) {
-  io::Array array = session_.Output(output);
+  io::Array array = session_.ReadResult(output);
   const TensorType& type = array.type;
-  OutputSummary summary = {.name = session_.instance.output_name(output),
+  OutputSummary summary = {.name = session_.result_name(output),
                            .type = type,
                            .strings = std::move(array.strings),
                            .in_detections = in_detections};
@@ -166,7 +166,7 @@ OutputSummary AnswerReader::Summarize(int output, bool in_detections) {
 std::vector<Detection> AnswerReader::ReadDetections(const std::vector<int>& outputs,
                                                     const Picture* picture) {
   const auto read = [&](DetectorOutput which) {
-    return io::RealValues(session_.Output(outputs[which]));
+    return io::RealValues(session_.ReadResult(outputs[which]));
   };
   const std::vector<double> boxes = read(kBoxes);
   const std::vector<double> classes = read(kClasses);
@@ -198,7 +198,7 @@ Answer AnswerReader::Read(const Picture* picture) {
   Answer answer;
   const std::vector<int> detector = DetectorOutputs(session_.graph);
   if (!detector.empty()) answer.detections = ReadDetections(detector, picture);
-  for (int i = 0; i < session_.instance.output_count(); ++i) {
+  for (int i = 0; i < session_.result_count(); ++i) {
     answer.outputs.push_back(Summarize(i, std::ranges::count(detector, i) > 0));
   }
 

@@ -80,3 +80,40 @@ def test_bench(dense, report, twite_command, save):
     text = twite_command("bench", dense, save(np.ones((4, 32))), "--seconds", 0, "--profile").stdout
     assert "2.05 k multiply-accumulates" in text
     assert "FULLY_CONNECTED" in text
+
+
+def test_check_lists_every_obstacle_with_a_remedy(unknown_operators, report, twite_command):
+    first, second = report("check", unknown_operators, exit_code=1)["obstacles"]
+    assert ("First" in first["problem"], "Second" in second["problem"]) == (True, True)
+    assert second["nodes"][0].startswith("node 1 ")
+    assert twite_command("check", unknown_operators, exit_code=1).stdout.count("Remedy: ") == 2
+
+
+def test_check_finds_a_shape_that_cannot_work(dense, report):
+    (obstacle,) = report("check", dense, "--input-shape", "1,33", exit_code=1)["obstacles"]
+    assert "node 0" in obstacle["problem"]
+    assert "--input-shape" in obstacle["remedy"]
+
+
+def test_check_names_slow_layers(dense, report, monkeypatch):
+    found = report("check", dense)
+    assert found["runs"]
+    assert bool(found["slow_steps"]) == (found["target"] == "scalar")
+    monkeypatch.setenv("TWITE_ISA", "scalar")
+    (slow,) = report("check", dense)["slow_steps"]
+    assert (slow["multiply_accumulates"], "FULLY_CONNECTED" in slow["origin"]) == (32 * 16, True)
+
+
+def test_inner_tensors_by_name_and_index(save, report, refused, twite_command, tmp_path):
+    g = Graph()
+    doubled = g.op("MUL", g.input("float32", [2]), np.float32(2))
+    doubled.table.name = "model/embedding"
+    g.output(g.op("ADD", doubled, np.float32(1)))
+    run = ["run", save(g), save(np.array([3.0, 4.0]))]
+    for name in ("model/embedding", doubled.index):
+        outputs = report(*run, "--tensor", name)["outputs"]
+        assert [output["values"] for output in outputs] == [[7, 9], [6, 8]]
+    twite_command(*run, "--tensor", doubled.index, "--save", tmp_path)
+    assert np.load(tmp_path / "model_embedding.npy").tolist() == [6, 8]
+    assert "--nodes" in refused(*run, "--tensor", "embedding")
+    assert "no tensor 99" in refused(*run, "--tensor", 99)

@@ -19,6 +19,7 @@ def test_half_precision_converts_as_numpy_does(echo, fed, save, rng):
     every = np.arange(65536, dtype="uint16").view("float16")
     assert_array_equal(fed(echo("float32", [65536]), save(every)), every.astype("float32"))
     values = np.append(rng.normal(size=999) * 10.0 ** rng.integers(-9, 6, 999), 2049.0)
+    values = values.astype("float32")
     with np.errstate(over="ignore"):
         assert_array_equal(fed(echo("float16", [1000]), save(values)), values.astype("float16"))
 

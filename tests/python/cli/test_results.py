@@ -74,7 +74,9 @@ def test_labels_that_could_mislead_are_refused(classify, save, refused, contents
 
 
 def test_text_lists_the_best_first(classify, save, twite_command):
-    output = twite_command(*classify, "--labels", save("猫\nhound\nowl".encode()), "--top", 2).stdout
+    output = twite_command(
+        *classify, "--labels", save("猫\nhound\nowl".encode()), "--top", 2
+    ).stdout
     assert output == "hound  0.700  class 1\n猫     0.200  class 0\n"
 
 

@@ -1,0 +1,152 @@
+// twite check: everything that stops a model from running, or from running fast.
+#include <algorithm>
+#include <map>
+
+#include "cli/commands.h"
+#include "cli/failure.h"
+#include "cli/output/plan.h"
+#include "cli/session.h"
+#include "twite/system.h"
+
+namespace twite::cli {
+namespace {
+
+constexpr size_t kMaxListed = 10;
+
+struct CheckOptions {
+  std::string model;
+  SessionOptions session;
+  bool json = false;
+};
+
+struct Verdict {
+  std::string target;
+  std::vector<Obstacle> obstacles;
+  // The rest is empty if there are obstacles.
+  PlanInfo plan;
+  std::vector<StepInfo> slow_steps;  // Those that multiply on a portable kernel, most work first.
+  std::map<std::string, int> other_portable_kernels;
+};
+
+// A fault in shapes or options hides any later ones, since their shapes depend on it.
+void Compile(const Model& model, const SessionOptions& options, Verdict& verdict) {
+  Session session(model, options);
+  const Result<PlanInfo> plan = session.instance.Describe();
+  if (plan.ok()) {
+    verdict.plan = *plan;
+    return;
+  }
+  const char* remedy = nullptr;
+  switch (plan.status().code()) {
+    case StatusCode::kUnsupported:
+      remedy =
+          "express this layer in another way and convert again, or load a kernel with --kernels";
+      break;
+    case StatusCode::kInvalidModel:
+    case StatusCode::kInvalidArgument:
+      remedy =
+          "if an input's size is a placeholder, set it with --input-shape; otherwise convert "
+          "the model again";
+      break;
+    default:
+      ThrowIfFailed(plan.status());
+      return;
+  }
+  verdict.obstacles.push_back({plan.status().message(), remedy});
+}
+
+Verdict Judge(const CheckOptions& options) {
+  const Model model = LoadModel(options.model, options.session);
+  Verdict verdict = {ValueOrThrow(InstructionSet()),
+                     ValueOrThrow(model.Obstacles(options.session.instance.signature))};
+  if (verdict.obstacles.empty()) Compile(model, options.session, verdict);
+  for (const StepInfo& step : verdict.plan.steps) {
+    if (step.tuned) continue;
+    if (step.multiply_accumulates > 0) {
+      verdict.slow_steps.push_back(step);
+    } else {
+      ++verdict.other_portable_kernels[step.kernel.substr(0, step.kernel.find('<'))];
+    }
+  }
+  std::ranges::stable_sort(verdict.slow_steps, std::greater(), &StepInfo::multiply_accumulates);
+  return verdict;
+}
+
+void PrintObstacles(const Verdict& verdict) {
+  Print("It cannot run on {}: {}.", verdict.target, Counted(verdict.obstacles.size(), "obstacle"));
+  for (const Obstacle& obstacle : verdict.obstacles) {
+    Print("");
+    PrintParagraph(obstacle.problem, 0, 4);
+    const size_t listed = std::min(obstacle.nodes.size(), kMaxListed);
+    for (size_t i = 0; i < listed; ++i) Print("  at {}", Shorten(obstacle.nodes[i], 95));
+    if (obstacle.nodes.size() > listed) Print("  and {} more", obstacle.nodes.size() - listed);
+    PrintParagraph("Remedy: " + obstacle.remedy, 2, 2);
+  }
+}
+
+void PrintSpeed(const Verdict& verdict) {
+  Print("It runs on {}.", verdict.target);
+  Table figures("ll");
+  AddPlanRows(figures, verdict.plan);
+  figures.Print(2);
+  Print("");
+
+  const std::vector<StepInfo>& slow = verdict.slow_steps;
+  Print(slow.empty() ? "No layer multiplies on a slow path."
+                     : "Layers that multiply on a slow path");
+  Table table("rll");
+  for (size_t i = 0; i < std::min(slow.size(), kMaxListed); ++i) {
+    table.Add({HumanCount(slow[i].multiply_accumulates) + " MACs", Shorten(slow[i].origin, 60),
+               slow[i].kernel});
+  }
+  table.Print(2);
+  if (slow.size() > kMaxListed) Print("  and {} more", slow.size() - kMaxListed);
+
+  std::vector<std::string> others;
+  others.reserve(verdict.other_portable_kernels.size());
+  for (const auto& [kernel, count] : verdict.other_portable_kernels) {
+    others.push_back(Format("{} {}", count, kernel));
+  }
+  if (!others.empty()) PrintParagraph(Format("Other portable steps: {}.", Join(others)), 0, 2);
+  if (!others.empty() || !slow.empty()) Print("`twite bench --profile` shows what they cost.");
+}
+
+Json VerdictToJson(const Verdict& verdict) {
+  const auto obstacle = [](const Obstacle& found) {
+    return Json::Object(
+        {{"problem", found.problem}, {"remedy", found.remedy}, {"nodes", found.nodes}});
+  };
+  const auto step = [](const StepInfo& slow) { return ToJson(slow); };
+  Json json = Json::Object({{"target", verdict.target},
+                            {"runs", verdict.obstacles.empty()},
+                            {"obstacles", Json::Array(verdict.obstacles, obstacle)},
+                            {"slow_steps", Json::Array(verdict.slow_steps, step)}});
+  if (verdict.obstacles.empty()) AddPlanMembers(json, verdict.plan);
+  return json;
+}
+
+ExitCode Check(const CheckOptions& options) {
+  const Verdict verdict = Judge(options);
+  if (options.json) {
+    Print(VerdictToJson(verdict));
+  } else if (verdict.obstacles.empty()) {
+    PrintSpeed(verdict);
+  } else {
+    PrintObstacles(verdict);
+  }
+  return verdict.obstacles.empty() ? ExitCode::kSuccess : ExitCode::kFinding;
+}
+
+}  // namespace
+
+void AddCheckCommand(CommandLine& line) {
+  auto [options, flags] =
+      line.Add(Check, {.name = "check",
+                       .summary = "List all that stops a model from running, and its slow layers",
+                       .examples = {"twite check model.tflite"}});
+  flags.Required("MODEL", options.model, "The .tflite file");
+  flags.JsonSwitch(options.json);
+  AddSessionFlags(flags, options.session);
+}
+
+}  // namespace twite::cli
