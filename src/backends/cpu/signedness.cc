@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/conv/tune_conv.h"
+#include "backends/cpu/math/tune_math.h"
 #include "graph/table.h"
 #include "graph/uses.h"
 #include "kernels/simd/dot/tiles.h"
@@ -15,7 +16,7 @@ namespace {
 bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes,
             graph::BufferId buffer) {
   return std::ranges::all_of(nodes, [&](const graph::Node* node) {
-    return IsTunedInt8Conv(graph, *node) &&
+    return (IsTunedInt8Conv(graph, *node) || AcceptsFlippedOperands(graph, *node)) &&
            std::ranges::all_of(node->operands, [&](const graph::Operand& operand) {
              return operand.buffer != buffer || operand.element == DataType::kInt8;
            });
@@ -23,11 +24,12 @@ bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes,
 }
 
 // Makes `nodes` use `place`, flipped, wherever they used `buffer`.
-void Redirect(const std::vector<graph::Node*>& nodes, graph::BufferId buffer,
+void Redirect(graph::Graph& graph, const std::vector<graph::Node*>& nodes, graph::BufferId buffer,
               const graph::Value& place) {
   for (graph::Node* node : nodes) {
     for (graph::Operand& operand : node->operands) {
       if (operand.buffer != buffer) continue;
+      if (operand.element != DataType::kUInt8) FlipTableOperand(graph, *node, operand.written);
       operand.buffer = place.buffer;
       operand.offset += place.offset;
       operand.element = DataType::kUInt8;
@@ -44,12 +46,12 @@ void AbsorbConversions(graph::Graph& graph) {
     if (graph.buffer(input).overwritten || graph.buffer(output).overwritten) continue;
     if (input.element == DataType::kUInt8 && uses.Producer(output) == &node &&
         Accept(graph, uses.readers(output), output.buffer)) {
-      Redirect(uses.readers(output), output.buffer, input);
+      Redirect(graph, uses.readers(output), output.buffer, input);
       node.op = nullptr;
     } else if (output.element == DataType::kUInt8 && graph.IsWhole(output) &&
                uses.PrivateProducer(input) != nullptr &&
                Accept(graph, uses.writers(input), input.buffer)) {
-      Redirect(uses.writers(input), input.buffer, output);
+      Redirect(graph, uses.writers(input), input.buffer, output);
       node.op = nullptr;
     }
   }
@@ -58,14 +60,15 @@ void AbsorbConversions(graph::Graph& graph) {
 
 void StoreUnsigned(graph::Graph& graph) {
   const graph::Uses uses(graph);
-  for (graph::BufferId id = 0; id < std::ssize(graph.buffers); ++id) {
+  const auto known = static_cast<graph::BufferId>(graph.buffers.size());
+  for (graph::BufferId id = 0; id < known; ++id) {
     const graph::Value whole = {{}, id};
     if (graph.buffers[id].storage != graph::Storage::kTemporary ||
         !Accept(graph, uses.writers(whole), id) || !Accept(graph, uses.readers(whole), id)) {
       continue;
     }
-    Redirect(uses.writers(whole), id, whole);
-    Redirect(uses.readers(whole), id, whole);
+    Redirect(graph, uses.writers(whole), id, whole);
+    Redirect(graph, uses.readers(whole), id, whole);
   }
 }
 

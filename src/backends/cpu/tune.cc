@@ -2,6 +2,7 @@
 
 #include "backends/cpu/conv/tune_conv.h"
 #include "backends/cpu/dense/tune_dense.h"
+#include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/signedness.h"
 #include "passes/passes.h"
 
@@ -17,6 +18,8 @@ void Tune(graph::Graph& graph, Target target) {
   TuneMatMuls(graph, target);
   TuneResizes(graph, target);
   TuneFfts(graph, target);
+  TuneReductions(graph, target);
+  TuneElementwise(graph, target);
   passes::RemoveDeadNodes(graph);
 }
 

@@ -1,0 +1,142 @@
+#include "backends/cpu/math/map_step.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <typeindex>
+#include <unordered_map>
+
+#include "backends/cpu/math/tune_math.h"
+#include "graph/table.h"
+#include "kernels/portable/table.h"
+
+namespace twite::cpu {
+namespace {
+
+using graph::Node;
+
+portable::BroadcastShape Flat(int32_t count) { return {1, {{count, 1, 1}}}; }
+
+// The operation lives in the node's Op, which the step keeps alive.
+template <typename Kernel>
+void Describe(const Node& node, MapStep& step) {
+  const Kernel& kernel = *node.As<Kernel>();
+  step.settings.operation = &kernel.operation;
+  if constexpr (requires { kernel.shape; }) {
+    step.shape = kernel.shape;
+    step.inputs = 2;
+  } else {
+    step.shape = Flat(kernel.count);
+  }
+}
+
+struct Entry {
+  int index;
+  void (*describe)(const Node& node, MapStep& step);
+};
+
+template <typename... Kernels>
+std::unordered_map<std::type_index, Entry> Index(simd::KernelList<Kernels...> /*list*/) {
+  const std::type_info* const types[] = {&typeid(graph::PortableOp<Kernels>)...};
+  constexpr decltype(Entry::describe) kDescribers[] = {Describe<Kernels>...};
+  std::unordered_map<std::type_index, Entry> entries;
+  for (int i = 0; i < std::ssize(types); ++i) entries.emplace(*types[i], Entry{i, kDescribers[i]});
+  return entries;
+}
+
+const Entry* Find(const Node& node) {
+  static const auto kEntries = Index(simd::VectorizedKernels());
+  if (!node.op) return nullptr;
+  const graph::Op& op = *node.op;
+  const auto found = kEntries.find(typeid(op));
+  return found == kEntries.end() ? nullptr : &found->second;
+}
+
+bool IsConstantTable(const graph::Graph& graph, const Node& node) {
+  return node.As<portable::Table>() != nullptr && graph.IsConstant(node.operands[1]);
+}
+
+template <typename Operation>
+void Own(MapStep& step, const Operation& operation) {
+  step.operation = std::make_shared<const Operation>(operation);
+  step.settings.operation = step.operation.get();
+}
+
+MapStep TableStep(const graph::Graph& graph, const Node& node, const simd::MapKernels& kernels) {
+  graph::ByteTable table;
+  std::ranges::copy(graph.Contents<uint8_t>(node.operands[1]), table.begin());
+  MapStep step = {.function = graph::IsExclusiveOr(graph, node, table[0]) ? kernels.exclusive_or
+                                                                          : kernels.table,
+                  .shape = Flat(node.As<portable::Table>()->count)};
+  Own(step, table);
+  return step;
+}
+
+double ValueOf(portable::Multiplier multiplier) {
+  return std::ldexp(multiplier.mantissa, multiplier.shift - 31);
+}
+
+// Nothing if the weights are so large that few results would be sure.
+std::optional<simd::LinearAdd> Linearize(const portable::QuantizedAdd& add) {
+  const double to_output = ValueOf(add.multiplier);
+  const double a = std::ldexp(ValueOf(add.a.multiplier), add.a.headroom) * to_output;
+  const double b = std::ldexp(ValueOf(add.b.multiplier), add.b.headroom) * to_output * add.b_sign;
+  const double largest_sum = (a + std::abs(b)) * 255 + 257;
+  int32_t bits = 22;
+  while (std::ldexp(std::max(a, std::abs(b)), bits) > 0x1p22 - 1 ||
+         std::ldexp(largest_sum, bits) >= 0x1p31) {
+    if (--bits < 16) return std::nullopt;
+  }
+  const double unit = std::ldexp(1, bits);
+  const double a_weight = std::round(a * unit);
+  const double b_weight = std::round(b * unit);
+  // The form is exact, but for rounding, in the middle of the range, at the int8 codes 0.
+  const double middle =
+      (add.output.zero_point + 128.5 - a * add.a.zero_point - b * add.b.zero_point) * unit;
+  // The reference rounds each aligned input by up to 1. Its last two roundings move a threshold by
+  // up to 1.5 * 2^shift, which is at most 3 more.
+  const double error = 128 * (std::abs(a_weight - a * unit) + std::abs(b_weight - b * unit)) +
+                       5 * to_output * unit + 2;
+  const auto margin = static_cast<int32_t>(std::bit_ceil(static_cast<uint32_t>(error) + 1));
+  const auto bias = static_cast<int64_t>(middle - 128 * (a_weight + b_weight)) + margin;
+  return simd::LinearAdd{.exact = add,
+                         .a_weight = static_cast<int32_t>(a_weight),
+                         .b_weight = static_cast<int32_t>(b_weight),
+                         .bias = static_cast<int32_t>(bias),
+                         .fraction_bits = bits,
+                         .sure_bits = ((1 << bits) - 1) & -(2 * margin)};
+}
+
+}  // namespace
+
+bool IsTunedElementwise(const graph::Graph& graph, const Node& node) {
+  return Find(node) != nullptr || IsConstantTable(graph, node);
+}
+
+void FlipTableOperand(graph::Graph& graph, Node& node, bool output) {
+  if (!IsConstantTable(graph, node)) return;
+  const auto old = graph.Contents<uint8_t>(node.operands[1]);
+  const graph::ByteTable table = graph::Tabulate(
+      DataType::kUInt8, [&](int32_t byte) { return output ? old[byte] ^ 0x80 : old[byte ^ 0x80]; });
+  node.operands[1] =
+      graph::Reading(graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(table)))));
+}
+
+MapStep ToMapStep(const graph::Graph& graph, const Node& node, const simd::MapKernels& kernels) {
+  const Entry* entry = Find(node);
+  if (entry == nullptr) return TableStep(graph, node, kernels);
+  MapStep step = {.function = kernels.vectorized[entry->index], .operation = node.op};
+  entry->describe(node, step);
+  step.settings.a_flip = FlipOf(node.operands[0]);
+  step.settings.b_flip = FlipOf(node.operands[step.inputs - 1]);
+  step.settings.output_flip = FlipOf(node.operands.back());
+  if (const auto* add = node.As<portable::Binary<portable::QuantizedAdd, int8_t>>()) {
+    if (const std::optional<simd::LinearAdd> linear = Linearize(add->operation)) {
+      step.function = kernels.linear_add;
+      Own(step, *linear);
+    }
+  }
+  return step;
+}
+
+}  // namespace twite::cpu

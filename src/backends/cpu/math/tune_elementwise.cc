@@ -1,0 +1,206 @@
+// Gathers elementwise nodes into chains, working back from the last node of each.
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "backends/cpu/math/map_program.h"
+#include "backends/cpu/math/tune_math.h"
+#include "backends/cpu/tuned_op.h"
+#include "graph/uses.h"
+#include "passes/passes.h"
+
+namespace twite::cpu {
+namespace {
+
+using graph::Node;
+
+struct Member {
+  Node* node;
+  MapStep step;
+};
+
+int32_t ElementSize(const graph::Value& value) { return BitsPerElement(value.element) / 8; }
+
+int32_t CountOf(const portable::BroadcastShape& shape) {
+  int32_t count = 1;
+  for (int loop = 0; loop < shape.rank; ++loop) count *= shape.loops[loop].extent;
+  return count;
+}
+
+// The stride of input 0 or 1 of `shape`, for a step of `distance` elements in the output. The
+// distance is a multiple of the size of the loops inside the one in which it falls.
+int32_t StrideAt(const portable::BroadcastShape& shape, int input, int32_t distance) {
+  int loop = 0;
+  for (; loop + 1 < shape.rank && distance >= shape.loops[loop].extent; ++loop) {
+    distance /= shape.loops[loop].extent;
+  }
+  return distance * (input == 0 ? shape.loops[loop].a_stride : shape.loops[loop].b_stride);
+}
+
+// Nodes of one size whose results, but for the last one's, nothing else reads.
+class Chain {
+ public:
+  explicit Chain(Member last) : count_(CountOf(last.step.shape)) { TryPrepend(std::move(last)); }
+
+  const std::vector<Member>& members() const { return members_; }
+  int32_t count() const { return count_; }
+
+  bool Has(const Node* node) const {
+    return std::ranges::any_of(members_, [&](const Member& member) { return member.node == node; });
+  }
+
+  // False if the loops of the two do not nest, or if the chain would pass a limit.
+  bool TryPrepend(Member member) {
+    if (std::ssize(members_) == kMaxChainSteps || CountOf(member.step.shape) != count_)
+      return false;
+    std::vector<int32_t> cuts = cuts_;
+    for (int32_t loop = 0, size = 1; loop < member.step.shape.rank; ++loop) {
+      if (std::ranges::count(cuts, size) == 0)
+        cuts.insert(std::ranges::upper_bound(cuts, size), size);
+      size *= member.step.shape.loops[loop].extent;
+    }
+    const auto apart = [](int32_t inner, int32_t outer) { return outer % inner != 0; };
+    // The member's result stops being an input, and its own inputs start.
+    const int inputs = std::max(inputs_ - 1, 0) + member.step.inputs;
+    if (std::ssize(cuts) > portable::kMaxBroadcastRank || inputs > kMaxChainInputs ||
+        std::ranges::adjacent_find(cuts, apart) != cuts.end()) {
+      return false;
+    }
+    cuts_ = std::move(cuts);
+    inputs_ = inputs;
+    members_.insert(members_.begin(), std::move(member));
+    return true;
+  }
+
+  // Appends the inputs to `operands`.
+  MapChain Link(std::vector<graph::Operand>& operands) const {
+    MapChain chain = {.rank = static_cast<int>(cuts_.size())};
+    for (int loop = 0; loop < chain.rank; ++loop) {
+      chain.extents[loop] = (loop + 1 < chain.rank ? cuts_[loop + 1] : count_) / cuts_[loop];
+    }
+    for (const Member& member : members_) {
+      const int a = Source(member, 0, chain, operands);
+      const int b = member.step.inputs == 2 ? Source(member, 1, chain, operands) : a;
+      chain.links.push_back({member.step, {a, b}, ElementSize(member.node->operands.back())});
+    }
+    return chain;
+  }
+
+ private:
+  int Source(const Member& member, int position, MapChain& chain,
+             std::vector<graph::Operand>& operands) const {
+    const graph::Operand& operand = member.node->operands[position];
+    for (int i = 0; i < std::ssize(chain.links); ++i) {
+      if (members_[i].node->operands.back().buffer == operand.buffer) return kMaxChainInputs + i;
+    }
+    MapChain::Input input = {ElementSize(operand), {}};
+    for (int loop = 0; loop < chain.rank; ++loop) {
+      input.strides[loop] = StrideAt(member.step.shape, position, cuts_[loop]);
+    }
+    operands.push_back(operand);
+    chain.inputs.push_back(input);
+    return static_cast<int>(operands.size()) - 1;
+  }
+
+  int32_t count_;
+  std::vector<Member> members_;
+  std::vector<int32_t> cuts_;  // The size of all that is inside each loop, in increasing order.
+  int inputs_ = 0;             // At most.
+};
+
+class Chainer {
+ public:
+  Chainer(graph::Graph& graph, Target target)
+      : graph_(graph),
+        uses_(graph),
+        target_(target),
+        kernels_(simd::KernelsFor<simd::MapKernels>(target.isa)) {
+    int barriers = 0;
+    for (const Node& node : graph.nodes) {
+      barriers += node.op && !node.op->pure();
+      barriers_before_.push_back(barriers);
+    }
+  }
+
+  void Tune(Node& last) {
+    Chain chain({&last, ToMapStep(graph_, last, kernels_)});
+    // Later nodes go first, so that all of a candidate's readers have been decided.
+    for (const Node* limit = &last; Node* candidate = LatestProducer(chain, limit);
+         limit = candidate) {
+      if (CanJoin(*candidate, chain)) {
+        chain.TryPrepend({candidate, ToMapStep(graph_, *candidate, kernels_)});
+      }
+    }
+
+    std::vector<graph::Operand> operands;
+    MapProgram program(chain.Link(operands), kernels_);
+    operands.push_back(last.operands.back());
+    std::string name;
+    int64_t bytes = 0;
+    for (const Member& member : chain.members()) {
+      name += (name.empty() ? "" : " + ") + member.node->op->name();
+      bytes += int64_t{chain.count()} * ElementSize(member.node->operands[0]) * 3;
+      member.node->op = nullptr;
+    }
+    const int32_t tasks = std::min(StreamingThreads(bytes, target_), program.tiles());
+    last.operands = std::move(operands);
+    Replace(last, {.name = "Vector " + name, .parallel = tasks > 1},
+            [program = std::move(program), tasks](void* const* pointers, ThreadPool* pool) {
+              if (tasks == 1) return program.Run(pointers, 0, program.tiles());
+              ParallelFor(pool, tasks, [&](int32_t task, int /*thread*/) {
+                program.Run(pointers, ShareStart(program.tiles(), task, tasks),
+                            ShareStart(program.tiles(), task + 1, tasks));
+              });
+            });
+  }
+
+ private:
+  // The last node before `limit` that makes an input of the chain.
+  Node* LatestProducer(const Chain& chain, const Node* limit) const {
+    Node* latest = nullptr;
+    for (const Member& member : chain.members()) {
+      for (int i = 0; i < member.step.inputs; ++i) {
+        Node* producer = uses_.Producer(member.node->operands[i]);
+        if (producer == nullptr || producer >= limit) continue;
+        if (latest == nullptr || producer > latest) latest = producer;
+      }
+    }
+    return latest;
+  }
+
+  // Joining moves a node to the end of the chain.
+  bool CanJoin(const Node& node, const Chain& chain) const {
+    const graph::Operand& result = node.operands.back();
+    const Node* last = chain.members().back().node;
+    const auto reads_all_in_chain = [&](const Node* reader) {
+      return chain.Has(reader) && std::ranges::all_of(reader->operands, [&](const auto& operand) {
+               return operand.buffer != result.buffer || graph_.IsWhole(operand);
+             });
+    };
+    const auto changes = [&](const graph::Operand& operand) {
+      return graph_.buffer(operand).overwritten;
+    };
+    return IsTunedElementwise(graph_, node) && std::ranges::none_of(node.operands, changes) &&
+           std::ranges::all_of(uses_.readers(result), reads_all_in_chain) &&
+           barriers_before_[&node - graph_.nodes.data()] ==
+               barriers_before_[last - graph_.nodes.data()];
+  }
+
+  graph::Graph& graph_;
+  const graph::Uses uses_;
+  Target target_;
+  const simd::MapKernels& kernels_;
+  std::vector<int> barriers_before_;  // Control flow, and other nodes with effects.
+};
+
+}  // namespace
+
+void TuneElementwise(graph::Graph& graph, Target target) {
+  Chainer chainer(graph, target);
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (IsTunedElementwise(graph, *node)) chainer.Tune(*node);
+  }
+  passes::RemoveDeadNodes(graph);
+}
+
+}  // namespace twite::cpu

@@ -1,0 +1,195 @@
+#include "kernels/simd/math/map.h"
+
+#include "kernels/simd/math/byte_lookup.h"
+#include "kernels/simd/math/vectorize.h"
+
+namespace twite::simd {
+namespace {
+
+template <typename Kernel>
+struct Mapper;
+
+template <typename Operation, typename Input, typename Output>
+struct Mapper<portable::Unary<Operation, Input, Output>> {
+  TWITE_FLATTEN static void Run(const MapSettings& given, const void* a, const void* /*b*/,
+                                void* output, int32_t count) {
+    const MapSettings settings = given;
+    const auto function = Vectorize(*static_cast<const Operation*>(settings.operation));
+    ForEachVector<kLanes>(count, [&](ptrdiff_t at, int32_t lanes) {
+      StoreNarrow(function(LoadWide(static_cast<const Input*>(a) + at, lanes, settings.a_flip)),
+                  static_cast<Output*>(output) + at, lanes, settings.output_flip);
+    });
+  }
+};
+
+template <typename Operation, typename T>
+struct Mapper<portable::Binary<Operation, T>> {
+  TWITE_FLATTEN HWY_NOINLINE static void Run(const MapSettings& given, const void* a, const void* b,
+                                             void* output, int32_t count) {
+    const MapSettings settings = given;
+    const auto function = Vectorize(*static_cast<const Operation*>(settings.operation));
+    ForEachVector<kLanes>(count, [&](ptrdiff_t at, int32_t lanes) {
+      const auto x =
+          LoadWide(static_cast<const T*>(a) + at * settings.a_stride, lanes, settings.a_flip);
+      const auto y =
+          LoadWide(static_cast<const T*>(b) + at * settings.b_stride, lanes, settings.b_flip);
+      StoreNarrow(function(x, y), static_cast<T*>(output) + at, lanes, settings.output_flip);
+    });
+  }
+};
+
+// Saturates to uint8, in the order that undoes two rounds of interleaving.
+HWY_INLINE ByteVector PackUnsigned(const IntVector (&words)[4]) {
+  const auto low = hn::ReorderDemote2To(Int16s(), words[0], words[1]);
+  const auto high = hn::ReorderDemote2To(Int16s(), words[2], words[3]);
+#if defined(__AVX512F__)
+  return {_mm512_packus_epi16(low.raw, high.raw)};
+#elif defined(__x86_64__)
+  return {_mm256_packus_epi16(low.raw, high.raw)};
+#else
+  return ByteVector(vqmovun_high_s16(vqmovun_s16(low.raw), high.raw));
+#endif
+}
+
+// Each 32-bit lane holds a pair of codes. A weight has 22 bits, so it takes two multiplications of
+// 16: its high part by the pair times 128, and its low 7 bits by the pair.
+class LinearForm {
+ public:
+  HWY_INLINE explicit LinearForm(const LinearAdd& add)
+      : high_(Pair(add.a_weight >> 7, add.b_weight >> 7)),
+        low_(Pair(add.a_weight & 127, add.b_weight & 127)),
+        bias_(Splat(add.bias)) {}
+
+  HWY_INLINE IntVector operator()(ByteVector widened_pairs) const {
+    const auto pairs = hn::BitCast(Int16s(), widened_pairs);
+    IntVector other = Splat(0);
+    IntVector sum = hn::ReorderWidenMulAccumulate(Int32s(), pairs, low_, Splat(0), other);
+    sum = hn::ReorderWidenMulAccumulate(Int32s(), hn::ShiftLeft<7>(pairs), high_, sum, other);
+    return hn::Add(hn::RearrangeToOddPlusEven(sum, other), bias_);
+  }
+
+ private:
+  static HWY_INLINE hn::Vec<Int16s> Pair(int32_t first, int32_t second) {
+    return hn::BitCast(Int16s(), Splat((first & 0xFFFF) | second * 0x10000));
+  }
+
+  hn::Vec<Int16s> high_;
+  hn::Vec<Int16s> low_;
+  IntVector bias_;
+};
+
+TWITE_FLATTEN void AddLinearly(const MapSettings& given, const void* a_data, const void* b_data,
+                               void* output_data, int32_t count) {
+  const auto& add = *static_cast<const LinearAdd*>(given.operation);
+  const auto byte = [](int32_t value) { return hn::Set(Bytes(), static_cast<uint8_t>(value)); };
+  MapSettings exact = given;
+  exact.operation = &add.exact;
+  const LinearForm form(add);
+  const ptrdiff_t a_stride = given.a_stride;
+  const ptrdiff_t b_stride = given.b_stride;
+  const ByteVector a_flip = byte(given.a_flip ^ 0x80);
+  const ByteVector b_flip = byte(given.b_flip ^ 0x80);
+  const ByteVector output_flip = byte(given.output_flip ^ 0x80);
+  const ByteVector min = byte(add.exact.output.min + 128);
+  const ByteVector max = byte(add.exact.output.max + 128);
+  const IntVector sure_bits = Splat(add.sure_bits);
+  const IntVector fraction_bits = Splat(add.fraction_bits);
+
+  // Returns false, and stores nothing, if some lane is too near a threshold.
+  const auto attempt = [&](ptrdiff_t at, int32_t lanes) {
+    const auto* a = static_cast<const uint8_t*>(a_data) + at * a_stride;
+    const auto* b = static_cast<const uint8_t*>(b_data) + at * b_stride;
+    const ByteVector x = hn::Xor(LoadSome(Bytes(), a, lanes), a_flip);
+    const ByteVector y = hn::Xor(LoadSome(Bytes(), b, lanes), b_flip);
+    const ByteVector halves[] = {hn::InterleaveLower(Bytes(), x, y),
+                                 hn::InterleaveUpper(Bytes(), x, y)};
+    IntVector words[4];
+    IntVector nearest = sure_bits;
+    TWITE_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const IntVector sum = form(i % 2 == 0 ? hn::InterleaveLower(Bytes(), halves[i / 2], byte(0))
+                                            : hn::InterleaveUpper(Bytes(), halves[i / 2], byte(0)));
+      nearest = i == 0 ? hn::And(sum, sure_bits) : hn::Min(nearest, hn::And(sum, sure_bits));
+      words[i] = sum >> fraction_bits;
+    }
+    if (HWY_UNLIKELY(!hn::AllFalse(Int32s(), hn::Eq(nearest, Splat(0))))) return false;
+    StoreSome(hn::Xor(hn::Clamp(PackUnsigned(words), min, max), output_flip), Bytes(),
+              static_cast<uint8_t*>(output_data) + at, lanes);
+    return true;
+  };
+  // The inner loop holds no call, so that its constants stay in registers.
+  for (ptrdiff_t at = 0; at < count; at += kVectorBytes) {
+    while (at <= count - kVectorBytes && attempt(at, kVectorBytes)) at += kVectorBytes;
+    const int32_t lanes = Fewer(static_cast<int32_t>(count - at), kVectorBytes);
+    if (lanes == 0 || (lanes < kVectorBytes && attempt(at, lanes))) break;
+    Mapper<portable::Binary<portable::QuantizedAdd, int8_t>>::Run(
+        exact, static_cast<const uint8_t*>(a_data) + at * a_stride,
+        static_cast<const uint8_t*>(b_data) + at * b_stride,
+        static_cast<uint8_t*>(output_data) + at, lanes);
+  }
+}
+
+struct ExclusiveOr {
+  HWY_INLINE explicit ExclusiveOr(const uint8_t* byte) : mask(hn::Set(Bytes(), *byte)) {}
+  HWY_INLINE ByteVector operator()(ByteVector x) const { return hn::Xor(x, mask); }
+
+  ByteVector mask;
+};
+
+template <typename Function>
+TWITE_FLATTEN void MapBytes(const MapSettings& settings, const void* input, const void* /*b*/,
+                            void* output, int32_t count) {
+  const Function function(static_cast<const uint8_t*>(settings.operation));
+  ForEachVector<kVectorBytes>(count, [&](ptrdiff_t at, int32_t lanes) {
+    StoreSome(function(LoadSome(Bytes(), static_cast<const uint8_t*>(input) + at, lanes)), Bytes(),
+              static_cast<uint8_t*>(output) + at, lanes);
+  });
+}
+
+// Whole vectors are stored, and the next row overwrites what spills over.
+TWITE_FLATTEN void RepeatRow(const void* input, int32_t width, int32_t rows, void* output) {
+  const auto* row = static_cast<const uint8_t*>(input);
+  auto* to = static_cast<uint8_t*>(output);
+  const int32_t whole = width & -kVectorBytes;
+  const ByteVector rest =
+      whole < width ? LoadSome(Bytes(), row + whole, width - whole) : hn::Zero(Bytes());
+  for (int32_t i = 0; i < rows; ++i, to += width) {
+    for (int32_t at = 0; at < whole; at += kVectorBytes) {
+      hn::StoreU(hn::LoadU(Bytes(), row + at), Bytes(), to + at);
+    }
+    if (whole < width) hn::StoreU(rest, Bytes(), to + whole);
+  }
+}
+
+template <typename Word>
+void RepeatElements(const void* input, int32_t width, int32_t rows, void* output) {
+  const hn::ScalableTag<Word> words;
+  constexpr int32_t kWidth = kVectorBytes / sizeof(Word);
+  auto* to = static_cast<Word*>(output);
+  for (int32_t i = 0; i < rows; ++i, to += width) {
+    Word word = 0;
+    std::memcpy(&word, static_cast<const Word*>(input) + i, sizeof(word));
+    for (int32_t at = 0; at < width; at += kWidth) hn::StoreU(hn::Set(words, word), words, to + at);
+  }
+}
+
+template <typename... Kernels>
+constexpr MapKernels MakeKernels(KernelList<Kernels...> /*list*/) {
+  return {.vectorized = {Mapper<Kernels>::Run...},
+          .linear_add = AddLinearly,
+          .table = MapBytes<ByteLookup>,
+          .exclusive_or = MapBytes<ExclusiveOr>,
+          .repeat_row = RepeatRow,
+          .repeat_elements = {RepeatElements<uint8_t>, RepeatElements<uint16_t>,
+                              RepeatElements<uint32_t>}};
+}
+
+}  // namespace
+
+template <>
+const MapKernels& CompiledFor<MapKernels, kTargetIsa>() {
+  static constexpr MapKernels kKernels = MakeKernels(VectorizedKernels());
+  return kKernels;
+}
+
+}  // namespace twite::simd

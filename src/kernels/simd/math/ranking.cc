@@ -1,0 +1,228 @@
+// The kernels that start from the largest element of a row: softmax, and the index of an extreme.
+#include "kernels/simd/math/byte_lookup.h"
+#include "kernels/simd/math/float_functions.h"
+#include "kernels/simd/math/reduce.h"
+
+namespace twite::simd {
+namespace {
+
+// The same row with lanes past `count` set to `filler`.
+HWY_INLINE FloatVector LoadOr(const float* from, int32_t count, FloatVector filler) {
+  const FloatVector values = LoadSome(Floats(), from, count);
+  return count == kLanes ? values : hn::IfThenElse(hn::FirstN(Floats(), count), values, filler);
+}
+
+TWITE_FLATTEN void FloatSoftmax(const Items& items) {
+  const auto kernel = *static_cast<const portable::FloatSoftmax*>(items.kernel);
+  const int32_t depth = kernel.shape.depth;
+  // The last vector, whole or not, stays in a register: reloading part of a vector stalls.
+  const int32_t last = (depth - 1) & -kLanes;
+  const float* input = static_cast<const float*>(items.input) + ptrdiff_t{items.first} * depth;
+  float* output = static_cast<float*>(items.output) + ptrdiff_t{items.first} * depth;
+  for (int32_t row = 0; row < items.count; ++row, input += depth, output += depth) {
+    FloatVector tail = LoadOr(input + last, depth - last, Splat(input[0]));
+    FloatVector largest = tail;
+    for (int32_t at = 0; at < last; at += kLanes) {
+      largest = hn::Max(hn::LoadU(Floats(), input + at), largest);
+    }
+    largest = hn::MaxOfLanes(Floats(), largest);
+    const auto weight = [&](FloatVector x) {
+      return Exponential(hn::Mul(hn::Sub(x, largest), Splat(kernel.beta)));
+    };
+    tail = hn::IfThenElseZero(hn::FirstN(Floats(), depth - last), weight(tail));
+    FloatVector sum = tail;
+    for (int32_t at = 0; at < last; at += kLanes) {
+      const FloatVector weights = weight(hn::LoadU(Floats(), input + at));
+      hn::StoreU(weights, Floats(), output + at);
+      sum = hn::Add(sum, weights);
+    }
+    const FloatVector scale = hn::Div(Splat(1.0F), hn::SumOfLanes(Floats(), sum));
+    for (int32_t at = 0; at < last; at += kLanes) {
+      hn::StoreU(hn::Mul(hn::LoadU(Floats(), output + at), scale), Floats(), output + at);
+    }
+    StoreSome(hn::Mul(tail, scale), Floats(), output + last, depth - last);
+  }
+}
+
+using Block = hn::Full128<uint8_t>;
+using BlockWords = hn::Full128<uint16_t>;
+
+HWY_INLINE int32_t SmallestWord(hn::Vec<BlockWords> words) {
+#if defined(__aarch64__)
+  return vminvq_u16(words.raw);
+#else
+  return _mm_cvtsi128_si32(_mm_minpos_epu16(words.raw)) & 0xFFFF;
+#endif
+}
+
+// The smallest of byte ^ flip over a row that is not empty, times 256, plus the first index that
+// has it. The row has at most 256 bytes, and memory may be read up to `end`.
+HWY_INLINE int32_t SmallestKey(const uint8_t* row, int32_t count, uint8_t flip,
+                               const uint8_t* end) {
+  const auto positions = hn::Iota(Block(), 0);
+  const auto keys = [&](hn::Vec<Block> bytes, int32_t at) {
+    const auto indices = hn::Add(positions, hn::Set(Block(), static_cast<uint8_t>(at)));
+    return hn::Min(hn::BitCast(BlockWords(), hn::InterleaveLower(Block(), indices, bytes)),
+                   hn::BitCast(BlockWords(), hn::InterleaveUpper(Block(), indices, bytes)));
+  };
+  const auto load = [&](int32_t at, int32_t lanes) {
+    return hn::Xor(LoadSome(Block(), row + at, lanes), hn::Set(Block(), flip));
+  };
+  if (count < 16) {
+    const auto unused = hn::Not(hn::VecFromMask(Block(), hn::FirstN(Block(), count)));
+    return SmallestWord(keys(hn::Or(load(0, end - row >= 16 ? 16 : count), unused), 0));
+  }
+  auto smallest = keys(load(count - 16, 16), count - 16);
+  for (int32_t at = 0; at < count - 16; at += 16)
+    smallest = hn::Min(smallest, keys(load(at, 16), at));
+  return SmallestWord(smallest);
+}
+
+struct Extreme {
+  int32_t byte;  // After the flip.
+  int32_t index;
+};
+
+HWY_INLINE Extreme FindSmallest(const uint8_t* row, int32_t count, uint8_t flip,
+                                const uint8_t* end) {
+  int32_t key = SmallestKey(row, Fewer(count, 256), flip, end);
+  Extreme best = {key >> 8, key & 255};
+  for (int32_t left = count - 256; left > 0; left -= 256) {
+    key = SmallestKey(row + count - left, Fewer(left, 256), flip, end);
+    if (key >> 8 < best.byte) best = {key >> 8, count - left + (key & 255)};
+  }
+  return best;
+}
+
+// XORed with this, the largest code is the smallest byte, and a byte is a distance below code 127.
+HWY_INLINE uint8_t Descending(uint8_t flip) { return flip ^ 0x7F; }
+
+// A long row gets a table of the output for each distance below its largest code.
+TWITE_FLATTEN void Int8Softmax(const Items& items) {
+  constexpr int32_t kShortestTabulated = 64;
+  const auto [rows, depth] = static_cast<const portable::Int8Softmax<int8_t>*>(items.kernel)->shape;
+  const auto* exponentials = static_cast<const int32_t*>(items.table);
+  const auto* input = static_cast<const uint8_t*>(items.input);
+  const uint8_t* end = input + ptrdiff_t{rows} * depth;
+  auto* output = static_cast<int8_t*>(items.output) + ptrdiff_t{items.first} * depth;
+  const uint8_t flip = Descending(items.input_flip);
+  const uint8_t output_flip = items.output_flip;
+  input += ptrdiff_t{items.first} * depth;
+  for (int32_t row = items.count; row > 0; --row, input += depth, output += depth) {
+    const int32_t top = FindSmallest(input, depth, flip, end).byte;
+    const int32_t* terms = exponentials + 256 - top;
+    int64_t sum = 0;
+    _Pragma("GCC unroll 4") for (int32_t i = 0; i < depth; ++i) sum += terms[input[i] ^ flip];
+    const portable::Reciprocal scale = portable::ReciprocalOf(sum);
+    const int32_t exponent = scale.exponent - portable::kExpSumFractionBits + 31 - 8;
+
+    if (depth < kShortestTabulated) {
+      for (int32_t i = 0; i < depth; ++i) {
+        // Both roundings at once, as nothing is negative.
+        const int64_t product = int64_t{exponentials[(input[i] ^ flip) - top]} * scale.mantissa;
+        const int64_t share = (((product + (1 << 30)) >> (30 + exponent)) + 1) >> 1;
+        output[i] =
+            static_cast<int8_t>(Fewer(static_cast<int32_t>(share), 255) ^ 0x80 ^ output_flip);
+      }
+      continue;
+    }
+    const LaneMultiplier share({scale.mantissa, -exponent});
+    int8_t table[256];
+    for (int32_t at = 0; at < 256; at += kLanes) {
+      StoreNarrow(hn::Sub(share(hn::LoadU(Int32s(), exponentials + at)), Splat(128)), table + at,
+                  kLanes, output_flip);
+    }
+    const ByteLookup lookup(reinterpret_cast<const uint8_t*>(table));
+    ForEachVector<kVectorBytes>(depth, [&](ptrdiff_t at, int32_t lanes) {
+      const ByteVector bytes =
+          hn::Xor(LoadSome(Bytes(), input + at, lanes), hn::Set(Bytes(), flip));
+      StoreSome(lookup(hn::Sub(bytes, hn::Set(Bytes(), static_cast<uint8_t>(top)))), Bytes(),
+                reinterpret_cast<uint8_t*>(output) + at, lanes);
+    });
+  }
+}
+
+// Each lane's best value so far, and where it was. Larger is better.
+template <typename Vector>
+struct Leaders {
+  Vector best;
+  IntVector index;
+
+  HWY_INLINE void Offer(Vector candidates, IntVector indices) {
+    const auto better = hn::Gt(candidates, best);
+    best = hn::IfThenElse(better, candidates, best);
+    index = hn::IfThenElse(hn::RebindMask(Int32s(), better), indices, index);
+  }
+};
+
+// `load(elements, count)` gives them so that larger is better.
+template <typename T, typename Load>
+HWY_INLINE void IndexColumns(const T* input, int32_t extent, int32_t inner, const T* end,
+                             const Load& load, int32_t* output) {
+  for (int32_t done = 0; done < inner; done += kLanes) {
+    const int32_t lanes = Fewer(inner - done, kLanes);
+    const auto row = [&](int32_t i) {
+      const T* at = input + i * inner + done;
+      return load(at, end - at >= kLanes ? kLanes : lanes);
+    };
+    Leaders<decltype(row(0))> leaders = {row(0), Splat(0)};
+    for (int32_t i = 1; i < extent; ++i) leaders.Offer(row(i), Splat(i));
+    StoreSome(leaders.index, Int32s(), output + done, lanes);
+  }
+}
+
+// As in the reference, a NaN wins only if it is first.
+template <typename Load>
+HWY_INLINE int32_t IndexInRow(const float* row, int32_t extent, const Load& load) {
+  const FloatVector first = hn::Set(Floats(), hn::GetLane(load(row, Fewer(extent, kLanes))));
+  Leaders<FloatVector> leaders = {first, Splat(0)};
+  ForEachVector<kLanes>(extent, [&](ptrdiff_t at, int32_t lanes) {
+    leaders.Offer(hn::IfThenElse(hn::FirstN(Floats(), lanes), load(row + at, lanes), first),
+                  hn::Add(hn::Iota(Int32s(), 0), Splat(static_cast<int32_t>(at))));
+  });
+  const auto beaten = hn::Lt(leaders.best, hn::MaxOfLanes(Floats(), leaders.best));
+  return hn::GetLane(hn::MinOfLanes(
+      Int32s(), hn::IfThenElse(hn::RebindMask(Int32s(), beaten), Splat(INT32_MAX), leaders.index)));
+}
+
+template <typename T>
+TWITE_FLATTEN void IndexOfExtreme(const Items& items) {
+  const auto kernel =
+      *static_cast<const portable::Reduce<portable::IndexOfExtreme<T>, T, int32_t>*>(items.kernel);
+  const auto [outer, extent, inner] = kernel.shape;
+  const bool largest = kernel.reducer.largest;
+  const uint8_t flip = items.input_flip ^ (largest ? 0 : 0xFF);
+  const auto load = [flip, sign = Splat(largest ? 0.0F : -0.0F)](const T* from, int32_t count) {
+    if constexpr (sizeof(T) == 1) {
+      return LoadWide(from, count, flip);
+    } else {
+      return hn::Xor(LoadWide(from, count), sign);
+    }
+  };
+  const ptrdiff_t size = ptrdiff_t{extent} * inner;
+  const T* input = static_cast<const T*>(items.input) + items.first * size;
+  const T* end = static_cast<const T*>(items.input) + outer * size;
+  int32_t* output = static_cast<int32_t*>(items.output) + ptrdiff_t{items.first} * inner;
+  for (int32_t item = items.count; item > 0; --item, input += size, output += inner) {
+    if (inner > 1) {
+      IndexColumns(input, extent, inner, end, load, output);
+    } else if constexpr (sizeof(T) == 1) {
+      *output = FindSmallest(reinterpret_cast<const uint8_t*>(input), extent, Descending(flip),
+                             reinterpret_cast<const uint8_t*>(end))
+                    .index;
+    } else {
+      *output = IndexInRow(input, extent, load);
+    }
+  }
+}
+
+}  // namespace
+
+template <>
+const RankingKernels& CompiledFor<RankingKernels, kTargetIsa>() {
+  static constexpr RankingKernels kKernels = {IndexOfExtreme<float>, IndexOfExtreme<int8_t>,
+                                              FloatSoftmax, Int8Softmax};
+  return kKernels;
+}
+
+}  // namespace twite::simd
