@@ -62,7 +62,14 @@ unit-tests-%: packages-verify
 	cmake --build build/$* --parallel $(JOBS)
 	ctest --test-dir build/$* --output-on-failure
 
-verify: dev unit-tests-asan unit-tests-tsan unit-tests-aarch64
+# The converter has its own environment, since it pins packages that the tests share.
+build/tensorflow/installed: | packages-test
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check 'tensorflow-cpu~=2.22.1'
+	touch $@
+
+verify: export TWITE_TENSORFLOW_PYTHON = $(abspath build/tensorflow)/bin/python
+verify: dev build/tensorflow/installed unit-tests-asan unit-tests-tsan unit-tests-aarch64
 	qemu-x86_64 -cpu Haswell build/dev/bin/twite_tests --gtest_brief=1
 	$(PYTHON) -m pytest -q -m slow
 
