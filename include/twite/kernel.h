@@ -59,7 +59,7 @@ class Context {
  public:
   virtual int32_t input_count() const = 0;
   virtual int32_t output_count() const = 0;
-  // Null, with no failure, for an input that is absent.
+  // Null, with no failure, for an input that is absent or past the last.
   virtual const Tensor* input(int32_t position) = 0;
   virtual const Tensor* output(int32_t position) = 0;
 

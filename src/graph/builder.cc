@@ -95,6 +95,7 @@ bool Builder::Fold(const Value& value) {
 
 // The buffer's writers must read only constants, and be the only writers of all that they write.
 bool Builder::CanFold(BufferId buffer) {
+  if (graph_.buffers[buffer].overwritten) return false;
   const std::vector<size_t>& writers = notes(buffer).writers;
   size_t bytes_read = 0;
   for (const size_t writer : writers) {

@@ -4,7 +4,9 @@
 
 #include "graph/control.h"
 #include "graph/table.h"
+#include "ops/kit/lower_kernel.h"
 #include "ops/registry.h"
+#include "ops/support.h"
 #include "tflite/calls.h"
 #include "tflite/constants.h"
 
@@ -133,13 +135,15 @@ bool Lowering::Attempt(const std::function<bool()>& lower) {
   const size_t resources = resources_.mark();
   const graph::Origin origin = builder_.origin();
   bool done = false;
-  ++attempts_;
+  const int depth = depth_;
+  const int outer = attempts_++;
   try {
     done = lower();
   } catch (const Abandoned&) {
     done = false;
   }
-  --attempts_;
+  attempts_ = outer;
+  depth_ = depth;
   if (done) return true;
   builder_.Rewind(start);
   builder_.set_origin(origin);
@@ -158,7 +162,8 @@ void Lowering::LowerOperator(Frame& frame, int node) {
   }
   try {
     const Context context(*this, frame.subgraph, op, frame.values);
-    FindDefinition(op)->lower(context);
+    const KernelRegistration* kernel = FindKernel(kernels_, op);
+    if (kernel == nullptr || !LowerKitKernel(context, *kernel)) FindDefinition(op)->lower(context);
   } catch (const Error& error) {
     throw error.At(tflite::DescribeNode(model_, frame.subgraph, node));
   }
@@ -183,7 +188,12 @@ void Lowering::Inline(Frame& frame, const std::vector<Value>& inputs) {
     frame.values[body.inputs[i]] = Conform(builder_, inputs[i], body.tensors[body.inputs[i]]);
   }
   const graph::Origin caller = builder_.origin();
+  // The reader has checked the calls that options name, but not those that a kit kernel makes.
+  if (++depth_ > tflite::kMaxNesting) {
+    Unsupported("subgraphs are nested too deeply; the limit is {}", tflite::kMaxNesting);
+  }
   for (int node = 0; node < std::ssize(body.operators); ++node) LowerOperator(frame, node);
+  --depth_;
   builder_.set_origin(caller);
 }
 

@@ -77,6 +77,7 @@ class Lowering {
 
   const tflite::Model& model() const { return model_; }
   const LoweringRequest& request() const { return request_; }
+  std::span<const KernelRegistration> kernels() const { return kernels_; }
   graph::Builder& builder() { return builder_; }
   Resources& resources() { return resources_; }
 
@@ -123,6 +124,7 @@ class Lowering {
   bool guessing_;
   bool guessed_ = false;
   int attempts_ = 0;  // In progress.
+  int depth_ = 0;     // Of subgraphs being inlined.
   int64_t work_ = 0;
 };
 

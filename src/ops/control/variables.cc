@@ -90,8 +90,7 @@ bool TryToFoldInitializer(const Context& context, int subgraph) {
     const Value& source = node->operands[0];
     graph.buffers[node->operands[1].buffer].data =
         graph.buffer(source).data.Part(graph.Contents<std::byte>(source));
-    // A copy into a temporary that nothing reads, which the passes drop.
-    node->operands[1] = graph::Writing(graph.AddTemporary(source));
+    *node = {};
   }
   return true;
 }
