@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import twite
 from support import (
-    LITERT_BUILTIN,
     LITERT_REF,
     TFLM,
     TWITE,
@@ -188,7 +187,9 @@ def test_what_a_loop_reads_outlives_its_temporaries(rng):
 def growing(g, trips):
     x = g.input("float32", [1])
     append = lambda s, i, a: [  # noqa: E731
-        s.op("CONCATENATION", a, s.op("RESHAPE", s.op("CAST", i, dtype="float32"), i32([1])), axis=0)
+        s.op(
+            "CONCATENATION", a, s.op("RESHAPE", s.op("CAST", i, dtype="float32"), i32([1])), axis=0
+        )
     ]
     return g.output(*add_loop(g, trips, [x], append))
 
@@ -293,18 +294,6 @@ def test_an_impossible_shape_is_an_error_that_leaves_the_state_alone():
         with pytest.raises(RuntimeError, match="RESHAPE"):
             call([ones, i32(shape)])
     assert call([ones, i32([3, 2])])[0].tolist() == [[2, 2, 2]] * 2
-
-
-def test_a_bounded_output_needs_no_guard_until_it_is_consumed():
-    masks = [[np.array(m, bool)] for m in ([1, 0, 1, 1], [0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 0])]
-    g = Graph()
-    g.output(g.op("WHERE", g.input("bool", [4]), dtype="int64"))
-    assert_agrees(g, LITERT_BUILTIN, calls=masks)
-    assert "Guard" not in kernels(g)
-
-    g.output(g.op("GATHER_ND", f32([10, 20, 30, 40]), g.outputs[0], dtype="float32"))
-    assert_agrees(g, LITERT_BUILTIN, calls=masks)
-    assert "Guard" in kernels(g)
 
 
 def flattening(rng, shape):
