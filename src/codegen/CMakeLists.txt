@@ -15,3 +15,7 @@ add_custom_command(
 file(GLOB sources CONFIGURE_DEPENDS *.cc ${root}/sim/*.cc)
 add_library(twite_codegen STATIC ${sources} assets_generated.cc)
 target_link_libraries(twite_codegen PUBLIC twite PRIVATE twite_io)
+
+include(GNUInstallDirs)
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/TwiteAddModel.cmake
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/twite/cmake)

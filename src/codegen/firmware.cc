@@ -7,6 +7,7 @@
 #include "base/math.h"
 #include "codegen/spelling.h"
 #include "codegen/workload.h"
+#include "graph/control.h"
 #include "passes/passes.h"
 
 namespace twite::codegen {
@@ -28,7 +29,7 @@ void PrintKernels(const tflite::Model& model, Firmware& firmware) {
   for (const graph::Node& node : firmware.graph.nodes) {
     const std::string& origin = firmware.origins.emplace_back(OriginOf(model, node.origin));
     KernelSource& kernel = firmware.kernels.emplace_back();
-    if (!node.op) continue;
+    if (!node.op || graph::AsControl(node) != nullptr) continue;
     if (std::optional<KernelSource> printed = PrintKernel(*node.op)) {
       kernel = *std::move(printed);
     } else if (reported.insert(origin).second) {

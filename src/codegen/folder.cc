@@ -9,6 +9,7 @@
 #include "codegen/interface.h"
 #include "codegen/layers.h"
 #include "codegen/spelling.h"
+#include "codegen/tflm_api.h"
 #include "kernels/firmware/self_test.h"
 
 namespace twite::codegen {
@@ -101,6 +102,14 @@ Folder PrintFolder(const Firmware& firmware, const FolderOptions& options) {
   }
 
   Files files;
+  const std::string root = options.arduino ? "src" : ".";
+  std::string sources = Format("{}/{}.cpp", root, name);
+  if (!options.tflm_model.empty()) {
+    AddTflmApi(firmware, name, options.tflm_model, files);
+    extra_declarations +=
+        FillTemplate("tflm/token.h.in", {{"name", name}, {"NAME", UpperCase(name)}});
+    sources += Format(" {}/{}_tflm.cpp", root, name);
+  }
   std::string includes;
   for (const std::string& header : layers.headers) {
     includes += Format("#include \"{}\"\n", HeaderPath(header));
@@ -136,7 +145,8 @@ Folder PrintFolder(const Firmware& firmware, const FolderOptions& options) {
                          {"INVOKE", layers.invoke},
                          {"RESET", layers.reset},
                          {"CONSTANTS", constants},
-                         {"SOURCES", options.arduino ? "src" : "."}});
+                         {"ROOT", root},
+                         {"SOURCES", sources}});
   };
   files[name + ".h"] = fill("model/model.h.in");
   files[name + ".cpp"] = fill("model/model.cpp.in");

@@ -19,6 +19,7 @@ struct FolderOptions {
   bool timing_hook = false;
   std::optional<Tensors> self_test;  // The host's outputs for the first of NoiseInputs.
   bool arduino = false;
+  std::span<const std::byte> tflm_model;  // The model's file, to add TFLite Micro's interface.
 };
 
 struct Folder {

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "codegen/spelling.h"
+#include "graph/control.h"
 #include "kernels/portable/copy.h"
 #include "kernels/portable/streaming.h"
 
@@ -18,6 +19,7 @@ constexpr size_t kLongestOrigin = 80;
 std::string Wrapped(std::string_view statement, size_t indent) {
   std::string text;
   for (size_t margin = indent;; margin = indent + 4) {
+    margin = std::min(margin, kColumns / 2);
     text.append(margin, ' ');
     const size_t comma = statement.rfind(", ", kColumns - margin - 1);
     if (margin + statement.size() <= kColumns || comma == std::string_view::npos) break;
@@ -50,6 +52,9 @@ class LayerPrinter {
     for (const memory::Stage& stage : firmware_.plan.stages) {
       if (stage.schedule) {
         PrintChain(stage.chain, *stage.schedule);
+      } else if (const graph::Control* control =
+                     graph::AsControl(graph_.nodes[stage.chain.first])) {
+        PrintControl(stage.chain.first, control->kind());
       } else if (graph_.nodes[stage.chain.first].op) {
         PrintWhole(stage.chain.first);
       }
@@ -98,6 +103,8 @@ class LayerPrinter {
     return Format("// Layer {}: {}\n", layer, origin);
   }
 
+  void Comment(size_t layer) { source_.invoke.append(indent_, ' ') += Heading(layer); }
+
   // Layers with equal parameters share them.
   std::string Parameters(size_t layer) {
     const KernelSource& kernel = firmware_.kernels[layer];
@@ -117,7 +124,7 @@ class LayerPrinter {
 
   void PrintWhole(size_t layer) {
     const graph::Node& node = graph_.nodes[layer];
-    source_.invoke += "  " + Heading(layer);
+    Comment(layer);
     if (const auto* copy = node.As<portable::Copy>(); copy != nullptr && copy->rank == 0) {
       const std::string from = Address(node.operands[0], layer);
       Statement(Format("memcpy({}, {}, {});", Address(node.operands[1], layer), from,
@@ -128,6 +135,23 @@ class LayerPrinter {
       Statement(Format("if (!Call({}{})) return {};", parameters, Operands(layer), status));
     }
     Finish(layer);
+  }
+
+  void PrintControl(size_t layer, graph::Control::Kind kind) {
+    using enum graph::Control::Kind;
+    const auto condition = [&] {
+      return Format("*({})", Address(graph_.nodes[layer].operands[0], layer));
+    };
+    if (kind == kElse || kind == kEndIf || kind == kEndLoop) {
+      indent_ -= 2;
+      Statement(kind == kElse ? "} else {" : "}");
+    } else if (kind == kBreakUnless) {
+      Statement(Format("if ({} == 0) break;", condition()));
+    } else {
+      Comment(layer);
+      Statement(kind == kIf ? Format("if ({} != 0) {{", condition()) : "for (;;) {");
+    }
+    if (kind == kIf || kind == kElse || kind == kLoop) indent_ += 2;
   }
 
   static std::string Lane(const memory::Image& image, const memory::Schedule& schedule) {
@@ -144,7 +168,7 @@ class LayerPrinter {
     source_.parameters += Wrapped(Format("constexpr Band kBand{} = {{{}, {}, {}, {{{}}}}};", layer,
                                          rows.rows.output, band.first, band.step, lanes),
                                   0);
-    source_.invoke += "    " + Heading(layer);
+    Comment(layer);
     Statement(Format("if (!CallBand({}, kBand{}, tick{})) return {};", parameters, layer,
                      Operands(layer), layer));
     Finish(layer);

@@ -18,6 +18,7 @@ struct CompileOptions {
   SessionOptions session;
   FirmwareFlags firmware;
   bool arduino = false;
+  bool tflm_api = false;
   bool self_test = false;
   bool timing_hook = false;
   bool json = false;
@@ -82,6 +83,7 @@ ExitCode Compile(const CompileOptions& options) {
                                    .source = path.filename().string(),
                                    .timing_hook = options.timing_hook,
                                    .arduino = options.arduino};
+  if (options.tflm_api) layout.tflm_model = session.model.bytes();
   if (options.self_test) layout.self_test = SelfTestOutputs(session, options.session, firmware);
   const codegen::Folder folder = codegen::PrintFolder(firmware, layout);
   for (const auto& [file, text] : folder.files) {
@@ -108,6 +110,7 @@ void AddCompileCommand(CommandLine& line) {
   flags.JsonSwitch(options.json);
   AddFirmwareFlags(flags, options.firmware);
   flags.Switch("--arduino", options.arduino, "Lay the folder out as an Arduino library");
+  flags.Switch("--tflm-api", options.tflm_api, "Add a layer with TFLite Micro's interface");
   flags.Switch("--self-test", options.self_test, "Add a function that checks the device's results");
   flags.Switch("--timing-hook", options.timing_hook, "Add an invoke that reports each layer's end");
   AddSessionFlags(flags, options.session);

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/failure.h"
+#include "cli/firmware/page.h"
 #include "cli/output/formats.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
@@ -14,6 +15,8 @@ namespace {
 struct InspectOptions {
   std::string model;
   SessionOptions session;
+  FirmwareFlags firmware;
+  std::string html;
   bool nodes = false;
   bool json = false;
 };
@@ -251,6 +254,11 @@ Json InspectionToJson(const Inspection& found, bool nodes) {
 }
 
 ExitCode Inspect(const InspectOptions& options) {
+  if (!options.html.empty()) {
+    WriteFirmwarePage(options.model, options.session, options.firmware, options.html);
+  } else if (options.firmware != FirmwareFlags()) {
+    BadArgument("the firmware flags go with --html FILE; `twite sim` prints the same figures");
+  }
   const Inspection found = Examine(options);
   if (options.json) {
     Print(InspectionToJson(found, options.nodes));
@@ -269,7 +277,10 @@ void AddInspectCommand(CommandLine& line) {
                          .examples = {"twite inspect model.tflite --nodes"}});
   flags.Required("MODEL", options.model, "The .tflite file");
   flags.Switch("--nodes", options.nodes, "Also list every node");
+  flags.Text("--html FILE", options.html,
+             "Also write a page that shows the model as firmware, by default for cortex-m4");
   flags.JsonSwitch(options.json);
+  AddFirmwareFlags(flags, options.firmware);
   AddSessionFlags(flags, options.session);
 }
 

@@ -14,6 +14,8 @@ struct FirmwareFlags {
   bool reuse_input = false;
   std::string max_ram;
   std::vector<std::string> regions;
+
+  bool operator==(const FirmwareFlags&) const = default;
 };
 
 void AddFirmwareFlags(Flags& flags, FirmwareFlags& options);
