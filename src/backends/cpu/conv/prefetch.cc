@@ -19,6 +19,11 @@ size_t Opportunities(const Block& block, const Sweep& sweep) {
   return words * DivideRoundingUp(sweep.positions.size(), block.tile_rows);
 }
 
+size_t EndOfBlock(const WeightedLayer& layer, size_t index) {
+  const std::vector<Block>& blocks = layer.program->blocks;
+  return index + 1 < blocks.size() ? blocks[index + 1].offset : layer.packed_bytes;
+}
+
 // Offsets count through all layers' weights as if they lay end to end.
 class Cursor {
  public:
@@ -62,13 +67,16 @@ void PlanPrefetches(std::span<const WeightedLayer> layers) {
     for (Band& band : program.bands) {
       band.first_job = fetches.size();
       if (program.slider != nullptr) {
-        const size_t vectors = program.sliding.output_pitch / kCacheLine * band.rows;
-        fetches.push_back(cursor.Advance(layer, layers[layer].packed_bytes, vectors));
+        for (const Slice& slice : program.slices) {
+          const size_t columns =
+              DivideRoundingUp<size_t>(slice.input_bytes, kCacheLine) * program.sliding.runs;
+          fetches.push_back(cursor.Advance(layer, EndOfBlock(layers[layer], slice.end_block - 1),
+                                           columns * (band.rows - 1)));
+        }
         continue;
       }
       for (size_t index = 0; index < program.blocks.size(); ++index) {
-        const bool last = index + 1 == program.blocks.size();
-        const size_t used = last ? layers[layer].packed_bytes : program.blocks[index + 1].offset;
+        const size_t used = EndOfBlock(layers[layer], index);
         for (const Sweep& sweep : program.patterns[band.pattern].sweeps) {
           fetches.push_back(
               cursor.Advance(layer, used, Opportunities(program.blocks[index], sweep)));

@@ -44,23 +44,27 @@ void ConvProgram::SetPrefetch(void* const* operands, int32_t image, size_t numbe
   job.prefetch_step = fetch.step;
 }
 
-void ConvProgram::Slide(void* const* operands, int32_t image, const Band& band) const {
+void ConvProgram::Slide(void* const* operands, int32_t image, const Band& band,
+                        const Slice& slice) const {
   simd::SlidingJob job = sliding;
   job.image.data = static_cast<const uint8_t*>(operands[kInput]) + image * input_image_bytes;
-  job.output =
-      static_cast<uint8_t*>(operands[kOutput]) + image * output_image_bytes + band.output_offset;
-  job.blocks = static_cast<const uint8_t*>(operands[kPacked]);
+  job.output = static_cast<uint8_t*>(operands[kOutput]) + image * output_image_bytes +
+               band.output_offset + slice.first_input_byte;
+  job.blocks = static_cast<const uint8_t*>(operands[kPacked]) + blocks[slice.first_block].offset;
+  job.block_count = slice.end_block - slice.first_block;
+  job.first_tap += slice.first_input_byte;
+  job.run_bytes = slice.input_bytes;
   job.first_row = band.first_input_row;
   job.rows = band.rows;
   job.int8 = int8;
   job.real = real;
-  SetPrefetch(operands, image, band.first_job, job);
+  SetPrefetch(operands, image, band.first_job + (&slice - slices.data()), job);
   slider(job);
 }
 
 void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band,
                           const Slice& slice, int thread) const {
-  if (slider != nullptr) return Slide(operands, image, band);
+  if (slider != nullptr) return Slide(operands, image, band, slice);
   const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
   uint8_t* const scratch = operand(kScratch) + thread * scratch_bytes;
   const uint8_t* const input =

@@ -35,7 +35,7 @@ struct Band {
   int32_t pattern = 0;
   ptrdiff_t output_offset = 0;
   int32_t rows = 0;      // When sliding, which has no patterns.
-  size_t first_job = 0;  // A job is one sweep of one block, or a band's slide.
+  size_t first_job = 0;  // A job is one sweep of one block, or the slide of one slice.
 };
 
 // Neighbouring blocks. When interleaving, those that read one slab of channels.
@@ -108,7 +108,7 @@ struct ConvProgram {
  private:
   template <typename Job>
   void SetPrefetch(void* const* operands, int32_t image, size_t number, Job& job) const;
-  void Slide(void* const* operands, int32_t image, const Band& band) const;
+  void Slide(void* const* operands, int32_t image, const Band& band, const Slice& slice) const;
   void RunTask(void* const* operands, int32_t image, const Band& band, const Slice& slice,
                int thread) const;
   const uint8_t* Stage(const uint8_t* image, const Band& band, const Slice& slice,

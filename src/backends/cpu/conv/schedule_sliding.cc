@@ -15,7 +15,15 @@ using simd::kWordBytes;
 // set.
 constexpr int32_t kBandRows = 14;
 
+// Wider pixels are done this much at a time, so that the weights stay in the first-level cache.
+constexpr int32_t kSlabBytes = 128;
+
 int32_t VectorBytes(const ConvProblem& problem) { return problem.tiles->lanes * kWordBytes; }
+
+// Only where slabs are whole cache lines.
+bool UsesSlabs(int32_t pixel_bytes) {
+  return pixel_bytes > 2 * kSlabBytes && pixel_bytes % kAlignment == 0;
+}
 
 // How many blocks it takes for the channels to come round, when a whole row is one run; or 0 if
 // each pixel is to be a run of its own.
@@ -27,7 +35,7 @@ int32_t BlocksAlongRow(const ConvProblem& problem) {
       std::min(pixel_bytes / std::gcd(pixel_bytes, vector_bytes),
                DivideRoundingUp(pixel_bytes * shape.columns.output, vector_bytes));
   const bool few = blocks <= 4 * DivideRoundingUp(pixel_bytes, vector_bytes) + 4;
-  return shape.columns.stride == 1 && few ? blocks : 0;
+  return shape.columns.stride == 1 && few && !UsesSlabs(pixel_bytes) ? blocks : 0;
 }
 
 // Which element of its vector of output a block's lane computes.
@@ -76,18 +84,29 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem) {
 
   ConvProgram program = EmptyProgram(problem);
   program.blocks = packed.blocks();
-  program.slices.resize(1);
+  const int32_t run_bytes = along_row > 0 ? shape.columns.output * pixel_bytes : pixel_bytes;
+  if (UsesSlabs(pixel_bytes)) {
+    for (int32_t first = 0; first < pixel_bytes; first += kSlabBytes) {
+      const int32_t end = std::min(first + kSlabBytes, pixel_bytes);
+      program.slices.push_back(
+          {first / VectorBytes(problem), end / VectorBytes(problem), first, end - first});
+    }
+  } else {
+    program.slices.push_back({0, block_count, 0, run_bytes});
+  }
   program.sliding = {.image = program.copy.image,
-                     .block_count = block_count,
+
                      .output_pitch = shape.columns.output * pixel_bytes,
                      .first_tap = -shape.columns.pad * pixel_bytes,
                      .tap_step = shape.columns.dilation * pixel_bytes,
                      .runs = along_row > 0 ? 1 : shape.columns.output,
-                     .run_bytes = along_row > 0 ? shape.columns.output * pixel_bytes : pixel_bytes,
                      .input_run_pitch = shape.columns.stride * pixel_bytes,
+                     .output_run_pitch = pixel_bytes,
                      .weight_offset = static_cast<int8_t>(-problem.weight_zero_point)};
   const int32_t rows = shape.rows.output;
-  const int32_t height = BandHeight(rows, kBandRows / shape.rows.stride, 1, problem.threads);
+  const int32_t height = BandHeight(
+      rows, kBandRows / shape.rows.stride, 1,
+      std::ssize(program.slices) >= problem.threads && rows < kBandRows ? 1 : problem.threads);
   for (int32_t first = 0; first < rows; first += height) {
     program.bands.push_back({.first_input_row = shape.rows.Source(first, 0),
                              .output_offset = ptrdiff_t{first} * program.sliding.output_pitch,

@@ -9,7 +9,8 @@ namespace {
 
 // A Filter holds one block's weights, and supplies:
 //   Row     a row's three taps, ready to multiply;
-//   Apply   which gives the output bytes for three rows.
+//   Sum     which multiplies three rows by the weights;
+//   Finish  which turns that into output bytes.
 
 class FloatFilter {
  public:
@@ -36,11 +37,15 @@ class FloatFilter {
   }
 
   // In three short chains, as one long one would leave the multipliers waiting.
-  HWY_INLINE ByteVector Apply(const Row& top, const Row& centre, const Row& bottom) const {
+  HWY_INLINE FloatVector Sum(const Row& top, const Row& centre, const Row& bottom) const {
     const FloatVector first = Rest(top, top_, hn::MulAdd(top.left, top_.left, bias_));
     const FloatVector second = Rest(centre, centre_, hn::Mul(centre.left, centre_.left));
     const FloatVector third = Rest(bottom, bottom_, hn::Mul(bottom.left, bottom_.left));
-    return hn::BitCast(Bytes(), Clamp(hn::Add(hn::Add(first, second), third), min_, max_));
+    return hn::Add(hn::Add(first, second), third);
+  }
+
+  HWY_INLINE ByteVector Finish(FloatVector sum) const {
+    return hn::BitCast(Bytes(), Clamp(sum, min_, max_));
   }
 
  private:
@@ -74,25 +79,32 @@ class Int8Filter {
       : block_(block),
         finish_(job.int8),
         offset_(hn::Set(Int32s(), static_cast<uint8_t>(job.weight_offset) * 0x010101)),
-        top_(Weights(0)),
-        centre_(Weights(1)),
-        bottom_(Weights(2)) {}
+        top_(Load(kInt8HeaderRows)),
+        centre_(Load(kInt8HeaderRows + 1)),
+        bottom_(Load(kInt8HeaderRows + 2)) {}
 
   // The fourth byte of each word meets a weight of zero.
   static HWY_INLINE Row MakeRow(ByteVector left, ByteVector middle, ByteVector right) {
     return InterleaveWithinBlocks(left, middle, right, right);
   }
 
-  HWY_INLINE ByteVector Apply(const Row& top, const Row& centre, const Row& bottom) const {
-    const ByteVector bytes = PackBlocks(
-        Part<0, &Row::first>(top, centre, bottom), Part<1, &Row::second>(top, centre, bottom),
-        Part<2, &Row::third>(top, centre, bottom), Part<3, &Row::fourth>(top, centre, bottom));
+  HWY_INLINE FourVectors Sum(const Row& top, const Row& centre, const Row& bottom) const {
+    FourVectors sums = Load(0);
+    Add(sums, top, top_);
+    Add(sums, centre, centre_);
+    Add(sums, bottom, bottom_);
+    return sums;
+  }
+
+  HWY_INLINE ByteVector Finish(const FourVectors& sums) const {
+    const ByteVector bytes = PackBlocks(Rescale(sums.first, 0), Rescale(sums.second, 1),
+                                        Rescale(sums.third, 2), Rescale(sums.fourth, 3));
     return kRelu ? bytes : ClampAndFlip(bytes, finish_);
   }
 
  private:
-  HWY_INLINE Row Weights(int row) const {
-    const uint8_t* words = block_ + (kInt8HeaderRows + row) * kRowBytes;
+  HWY_INLINE FourVectors Load(int row) const {
+    const uint8_t* words = block_ + row * kRowBytes;
     return {Int8Step::LoadSum(words), Int8Step::LoadSum(words + kVectorBytes),
             Int8Step::LoadSum(words + 2 * kVectorBytes),
             Int8Step::LoadSum(words + 3 * kVectorBytes)};
@@ -104,14 +116,16 @@ class Int8Filter {
     if constexpr (kOffset) Int8Step::Accumulate(sum, activations, Int8Step::Weights(offset_));
   }
 
-  template <int kIndex, IntVector Row::*kVector>
-  HWY_INLINE IntVector Part(const Row& top, const Row& centre, const Row& bottom) const {
-    const uint8_t* const header = block_ + kIndex * kVectorBytes;
-    IntVector sum = Int8Step::LoadSum(header);
-    Add(sum, top.*kVector, top_.*kVector);
-    Add(sum, centre.*kVector, centre_.*kVector);
-    Add(sum, bottom.*kVector, bottom_.*kVector);
-    return Rescaler(header + kRowBytes, kRowBytes, kRelu ? kLowestCode : finish_.zero_point)
+  HWY_INLINE void Add(FourVectors& sums, const Row& taps, const Row& weights) const {
+    Add(sums.first, taps.first, weights.first);
+    Add(sums.second, taps.second, weights.second);
+    Add(sums.third, taps.third, weights.third);
+    Add(sums.fourth, taps.fourth, weights.fourth);
+  }
+
+  HWY_INLINE IntVector Rescale(IntVector sum, int vector) const {
+    const int32_t zero_point = kRelu ? kLowestCode : finish_.zero_point;
+    return Rescaler(block_ + kRowBytes + vector * kVectorBytes, kRowBytes, zero_point)
         .Apply<kRelu>(sum);
   }
 
@@ -164,6 +178,14 @@ HWY_INLINE typename Filter::Row LoadRow(const ImageRows& image, int32_t y, const
   return Filter::MakeRow(left.Load(row), middle.Load(row), right.Load(row));
 }
 
+HWY_INLINE void Store(ByteVector bytes, uint8_t* output, int count) {
+  if (HWY_LIKELY(count == kVectorBytes)) {
+    hn::StoreU(bytes, Bytes(), output);
+  } else {
+    StorePiece<kVectorBytes, 0>(bytes, output, count);
+  }
+}
+
 struct Column {
   const uint8_t* block;
   ptrdiff_t input;  // Where its first tap lies in a row.
@@ -183,23 +205,22 @@ HWY_INLINE void Slide(const SlidingJob& job, const Column& column, uintptr_t& pr
 
   int32_t y = job.first_row;
   auto top = LoadRow<Filter>(image, y++, left, middle, right);
-  auto centre = top;
-  if constexpr (kStride == 1) centre = LoadRow<Filter>(image, y++, left, middle, right);
+  auto centre = LoadRow<Filter>(image, y++, left, middle, right);
+  auto bottom = LoadRow<Filter>(image, y++, left, middle, right);
+  auto sums = filter.Sum(top, centre, bottom);
   uint8_t* output = column.output;
-  for (int32_t rows = job.rows; rows > 0; --rows, output += output_pitch) {
+  // Each turn finishes the sums of the one before, so that few instructions wait for their
+  // operands.
+  for (int32_t rows = job.rows; rows > 1; --rows, output += output_pitch) {
     __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
     prefetch += prefetch_step;
-    if constexpr (kStride == 2) centre = LoadRow<Filter>(image, y++, left, middle, right);
-    const auto bottom = LoadRow<Filter>(image, y++, left, middle, right);
-    const ByteVector bytes = filter.Apply(top, centre, bottom);
-    if (HWY_LIKELY(column.bytes == kVectorBytes)) {
-      hn::StoreU(bytes, Bytes(), output);
-    } else {
-      StorePiece<kVectorBytes, 0>(bytes, output, column.bytes);
-    }
     top = kStride == 1 ? centre : bottom;
-    centre = bottom;
+    centre = kStride == 1 ? bottom : LoadRow<Filter>(image, y++, left, middle, right);
+    bottom = LoadRow<Filter>(image, y++, left, middle, right);
+    Store(filter.Finish(sums), output, column.bytes);
+    sums = filter.Sum(top, centre, bottom);
   }
+  Store(filter.Finish(sums), output, column.bytes);
 }
 
 template <typename Filter, int kStride>
@@ -212,7 +233,7 @@ HWY_NOINLINE void SlideAll(const SlidingJob& job) {
     const uint8_t* block = job.blocks;
     for (int32_t done = 0; done < job.run_bytes; done += kVectorBytes) {
       const Column column = {block, job.first_tap + run * job.input_run_pitch + done,
-                             job.output + run * job.run_bytes + done,
+                             job.output + run * job.output_run_pitch + done,
                              HWY_MIN(job.run_bytes - done, kVectorBytes)};
       if (column.input >= 0 && column.input <= last_inner) {
         Slide<Filter, kStride, InnerTap>(job, column, prefetch);

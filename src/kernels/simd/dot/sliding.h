@@ -32,6 +32,7 @@ struct SlidingJob {
   int32_t runs;
   int32_t run_bytes;
   int32_t input_run_pitch;
+  int32_t output_run_pitch;
 
   uintptr_t prefetch;  // As in TileJob, for each vector of output.
   int32_t prefetch_step;
