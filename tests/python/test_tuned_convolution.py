@@ -38,6 +38,21 @@ def test_long_thin_images(rng, target, dtype, shape):
     check(net.graph, [random_array(rng, dtype, shape)], ORACLES[dtype], target)
 
 
+@pytest.mark.parametrize("dtype", ORACLES)
+def test_images_large_enough_to_run_in_strips(rng, target, dtype):
+    for _ in range(6):
+        net = RandomNetwork(rng, dtype)
+        side = 48 if dtype == "float32" else 96
+        height, width = rng.integers(side // 2, side * 3 // 2, 2)
+        data = random_array(rng, dtype, [net.pick([1, 1, 2]), height, width, net.pick([3, 8])])
+        x = net.graph.input(dtype, data.shape, net.quant())
+        y = net.depthwise(net.pointwise(x, net.pick([40, 48, 72])))
+        y = net.pick([net.depthwise, net.pointwise])(y)
+        y = net.pointwise(y, x.shape[3], fused_activation_function="NONE")
+        net.graph.output(net.add(x, y) if x.shape == y.shape else net.conv(y))
+        check(net.graph, [data], ORACLES[dtype], target)
+
+
 @pytest.mark.parametrize("activation", ["NONE", "RELU"])
 def test_rescaling_is_exact_on_both_sides_of_every_threshold(rng, target, activation):
     """A weight of 1 walks each channel's sum over 256 neighbours of a rounding threshold."""

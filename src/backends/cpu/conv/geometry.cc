@@ -14,8 +14,9 @@ using portable::Window;
 
 Window Identity(int32_t extent) { return {extent, extent, 1, 1, 1, 0}; }
 
-std::optional<Widening> WidenBy(ConvShape shape, int32_t factor) {
-  if (shape.pointwise() && shape.columns.input == 1 && shape.rows.input % factor == 0) {
+std::optional<Widening> WidenBy(ConvShape shape, bool keep_rows, int32_t factor) {
+  if (!keep_rows && shape.pointwise() && shape.columns.input == 1 &&
+      shape.rows.input % factor == 0) {
     shape.rows = Identity(shape.rows.input / factor);
     shape.columns = Identity(factor);
   }
@@ -77,12 +78,13 @@ bool FitsTiles(const ConvShape& shape) {
          image_area < 64 * real_area + 65536;
 }
 
-Widening Widen(const ConvShape& shape, int element_size, int lanes) {
+Widening Widen(const ConvShape& given, bool keep_rows, int element_size, int lanes) {
+  const ConvShape shape = keep_rows ? given : AlongRows(given);
   Widening best = {shape, shape};
   if (shape.output_channels > 2 * lanes) return best;
   for (int32_t factor = 2; factor * shape.output_channels <= simd::kMaxTileVectors * lanes;
        ++factor) {
-    const std::optional<Widening> wide = WidenBy(shape, factor);
+    const std::optional<Widening> wide = WidenBy(shape, keep_rows, factor);
     if (!wide) continue;
     if (IsDepthwise(shape)) {
       // No work is added, so fill the vectors; bytes also gain from whole-vector stores.

@@ -25,7 +25,8 @@ struct Widening {
   int32_t factor = 1;
 };
 
-// The cheapest widening; it does not depend on the number of threads.
-Widening Widen(const portable::ConvShape& shape, int element_size, int lanes);
+// The cheapest widening; it does not depend on the number of threads. Unless `keep_rows` is set, it
+// starts from AlongRows.
+Widening Widen(const portable::ConvShape& shape, bool keep_rows, int element_size, int lanes);
 
 }  // namespace twite::cpu

@@ -38,19 +38,17 @@ inline const uint8_t* ConvProgram::Stage(const uint8_t* image, const Band& band,
 }
 
 template <typename Job>
-void ConvProgram::SetPrefetch(void* const* operands, int32_t image, size_t number, Job& job) const {
-  const Fetch fetch = image == 0 && number < fetches.size() ? fetches[number] : Fetch();
-  job.prefetch = reinterpret_cast<uintptr_t>(operands[kPacked + fetch.layers_ahead]) + fetch.offset;
+void ConvProgram::SetPrefetch(const ImageMemory& memory, size_t number, Job& job) const {
+  const Fetch fetch = memory.prefetches && number < fetches.size() ? fetches[number] : Fetch();
+  job.prefetch = reinterpret_cast<uintptr_t>(memory.packed[fetch.layers_ahead]) + fetch.offset;
   job.prefetch_step = fetch.step;
 }
 
-void ConvProgram::Slide(void* const* operands, int32_t image, const Band& band,
-                        const Slice& slice) const {
+void ConvProgram::Slide(const ImageMemory& memory, const Band& band, const Slice& slice) const {
   simd::SlidingJob job = sliding;
-  job.image.data = static_cast<const uint8_t*>(operands[kInput]) + image * input_image_bytes;
-  job.output = static_cast<uint8_t*>(operands[kOutput]) + image * output_image_bytes +
-               band.output_offset + slice.first_input_byte;
-  job.blocks = static_cast<const uint8_t*>(operands[kPacked]) + blocks[slice.first_block].offset;
+  job.image.data = memory.input;
+  job.output = memory.output + band.output_offset + slice.first_input_byte;
+  job.blocks = static_cast<const uint8_t*>(*memory.packed) + blocks[slice.first_block].offset;
   job.block_count = slice.end_block - slice.first_block;
   job.first_tap += slice.first_input_byte;
   job.run_bytes = slice.input_bytes;
@@ -58,18 +56,13 @@ void ConvProgram::Slide(void* const* operands, int32_t image, const Band& band,
   job.rows = band.rows;
   job.int8 = int8;
   job.real = real;
-  SetPrefetch(operands, image, band.first_job + (&slice - slices.data()), job);
+  SetPrefetch(memory, band.first_job + (&slice - slices.data()), job);
   slider(job);
 }
 
-void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band,
-                          const Slice& slice, int thread) const {
-  if (slider != nullptr) return Slide(operands, image, band, slice);
-  const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
-  uint8_t* const scratch = operand(kScratch) + thread * scratch_bytes;
-  const uint8_t* const input =
-      Stage(operand(kInput) + image * input_image_bytes, band, slice, scratch);
-  const size_t band_offset = image * output_image_bytes + band.output_offset;
+void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Slice& slice) const {
+  if (slider != nullptr) return Slide(memory, band, slice);
+  const uint8_t* const input = Stage(memory.input, band, slice, memory.scratch);
 
   simd::TileJob job = {.int8 = int8, .real = real};
   const std::vector<Sweep>& sweeps = patterns[band.pattern].sweeps;
@@ -78,25 +71,25 @@ void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band
   for (int32_t index = slice.first_block; index < slice.end_block; ++index) {
     const Block& block = blocks[index];
     const size_t output_offset =
-        band_offset + static_cast<size_t>(block.first_channel) * element_size;
+        band.output_offset + static_cast<size_t>(block.first_channel) * element_size;
     job.input = input + block.input_offset;
-    job.output = operand(kOutput) + output_offset;
-    job.block = operand(kPacked) + block.offset;
+    job.output = memory.output + output_offset;
+    job.block = static_cast<const uint8_t*>(*memory.packed) + block.offset;
     job.channels = block.channels;
-    if (operands[kResidual] != nullptr) job.residual = operand(kResidual) + output_offset;
+    if (memory.residual != nullptr) job.residual = memory.residual + output_offset;
     if (!exact.empty()) {
       job.adjust = exact[index].lanes.empty() ? nullptr : RescaleExactLanes;
       job.adjust_context = &exact[index];
     }
     for (const Sweep& sweep : sweeps) {
-      SetPrefetch(operands, image, job_number++, job);
+      SetPrefetch(memory, job_number++, job);
       job.positions = sweep.positions.data();
       job.position_count = static_cast<int32_t>(sweep.positions.size());
       job.taps = sweep.taps.data();
       job.tap_count = static_cast<int32_t>(sweep.taps.size());
       // Such a convolution has one sweep, so a group's blocks share the terms.
       if (input_sum_factor != 0 && summed_offset != block.input_offset) {
-        auto* const terms = reinterpret_cast<int32_t*>(scratch + staged_bytes);
+        auto* const terms = reinterpret_cast<int32_t*>(memory.scratch + staged_bytes);
         int8_kernels->sum_inputs(job, input_sum_factor, terms);
         job.position_terms = terms;
         summed_offset = block.input_offset;
@@ -106,11 +99,29 @@ void ConvProgram::RunTask(void* const* operands, int32_t image, const Band& band
   }
 }
 
-void ConvProgram::Run(void* const* operands, ThreadPool* pool) const {
+ImageMemory ConvProgram::ImageAt(void* const* operands, int32_t image) const {
+  const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
+  const size_t output_offset = image * output_image_bytes;
+  return {operand(kInput) + image * input_image_bytes,
+          operand(kOutput) + output_offset,
+          operands[kResidual] != nullptr ? operand(kResidual) + output_offset : nullptr,
+          operand(kScratch),
+          operands + kPacked,
+          image == 0};
+}
+
+void ConvProgram::RunStrip(const ImageMemory& memory, int32_t strip) const {
+  for (int32_t band = strip_starts[strip]; band < strip_starts[strip + 1]; ++band) {
+    for (const Slice& slice : slices) RunTask(memory, bands[band], slice);
+  }
+}
+
+void ConvProgram::operator()(void* const* operands, ThreadPool* pool) const {
   if (pool == nullptr) {
     for (int32_t image = 0; image < images; ++image) {
+      const ImageMemory memory = ImageAt(operands, image);
       for (const Band& band : bands) {
-        for (const Slice& slice : slices) RunTask(operands, image, band, slice, 0);
+        for (const Slice& slice : slices) RunTask(memory, band, slice);
       }
     }
     return;
@@ -119,8 +130,9 @@ void ConvProgram::Run(void* const* operands, ThreadPool* pool) const {
   const auto slice_count = static_cast<int32_t>(slices.size());
   ParallelFor(pool, images * band_count * slice_count, [&](int32_t task, int thread) {
     const int32_t band = task / slice_count;
-    RunTask(operands, band / band_count, bands[band % band_count], slices[task % slice_count],
-            thread);
+    ImageMemory memory = ImageAt(operands, band / band_count);
+    memory.scratch += thread * scratch_bytes;
+    RunTask(memory, bands[band % band_count], slices[task % slice_count]);
   });
 }
 

@@ -30,6 +30,14 @@ struct BandPattern {
   int32_t staged_rows = 0;  // Or planes, when interleaving.
 };
 
+struct RowRange {
+  int32_t first = 0;
+  int32_t end = 0;
+
+  int32_t size() const { return end - first; }
+  bool empty() const { return end <= first; }
+};
+
 struct Band {
   int32_t first_input_row = 0;  // Negative in the padding.
   int32_t pattern = 0;
@@ -65,10 +73,20 @@ struct Fetch {
 
 enum class Staging { kNone, kCopy, kInterleave };
 
+// Where one image's data lies. The first three point at row 0.
+struct ImageMemory {
+  const uint8_t* input;
+  uint8_t* output;
+  const uint8_t* residual;
+  uint8_t* scratch;
+  void* const* packed;
+  bool prefetches;
+};
+
 struct ConvProgram {
   // kPacked is followed by the packed weights of the next layers, which are only prefetched.
   static constexpr int kLayersAhead = 2;
-  enum Operand { kInput, kPacked, kResidual = kPacked + kLayersAhead + 1, kScratch, kOutput };
+  enum Operand { kInput, kOutput, kResidual, kScratch, kPacked };
 
   int32_t images = 0;
   size_t input_image_bytes = 0;
@@ -77,6 +95,7 @@ struct ConvProgram {
   int32_t input_pitch = 0;
 
   std::vector<Band> bands;
+  std::vector<int32_t> strip_starts;  // The first band of each strip, then the end.
   std::vector<BandPattern> patterns;
   std::vector<Slice> slices;
   std::vector<Block> blocks;
@@ -103,14 +122,17 @@ struct ConvProgram {
   const simd::Int8Kernels* int8_kernels = nullptr;
   std::vector<ExactLanes> exact;  // One for each block, or none at all.
 
-  void Run(void* const* operands, ThreadPool* pool) const;
+  void operator()(void* const* operands, ThreadPool* pool) const;
+
+  // With the first thread's scratch.
+  ImageMemory ImageAt(void* const* operands, int32_t image) const;
+  void RunStrip(const ImageMemory& memory, int32_t strip) const;
 
  private:
   template <typename Job>
-  void SetPrefetch(void* const* operands, int32_t image, size_t number, Job& job) const;
-  void Slide(void* const* operands, int32_t image, const Band& band, const Slice& slice) const;
-  void RunTask(void* const* operands, int32_t image, const Band& band, const Slice& slice,
-               int thread) const;
+  void SetPrefetch(const ImageMemory& memory, size_t number, Job& job) const;
+  void RunTask(const ImageMemory& memory, const Band& band, const Slice& slice) const;
+  void Slide(const ImageMemory& memory, const Band& band, const Slice& slice) const;
   const uint8_t* Stage(const uint8_t* image, const Band& band, const Slice& slice,
                        uint8_t* scratch) const;
 };

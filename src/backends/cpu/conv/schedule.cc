@@ -40,4 +40,20 @@ int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads) {
   return RoundUp(DivideRoundingUp(rows, bands), step);
 }
 
+std::vector<RowRange> CutIntoBands(const ConvProblem& problem, int32_t height, int32_t step,
+                                   ConvProgram& program) {
+  const RowRange all = {0, problem.widening.shape.rows.output};
+  std::vector<RowRange> bands;
+  program.strip_starts = {0};
+  for (const RowRange strip : problem.strips.empty() ? std::vector{all} : problem.strips) {
+    const int32_t even =
+        strip.empty() ? 1 : std::min(BandHeight(strip.size(), height, step, 1), height);
+    for (int32_t first = strip.first; first < strip.end; first += even) {
+      bands.push_back({first, std::min(first + even, strip.end)});
+    }
+    program.strip_starts.push_back(static_cast<int32_t>(bands.size()));
+  }
+  return bands;
+}
+
 }  // namespace twite::cpu

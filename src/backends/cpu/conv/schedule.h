@@ -22,6 +22,7 @@ struct ConvProblem {
   uint8_t input_fill = 0;        // The input's zero, after that.
   bool input_has_slack = false;  // Whether a vector may be read past the input's end.
   int threads = 1;
+  std::vector<RowRange> strips;  // The output rows to make; all of them if it is empty.
 };
 
 struct ScheduledConv {
@@ -59,5 +60,9 @@ int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes,
 // The height, a multiple of `step`, of about equal bands of at most `limit` rows. If it can, it
 // makes a number of them that the threads can share evenly.
 int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads);
+
+// Cuts each strip into about equal bands of at most `height` rows, and sets `strip_starts`.
+std::vector<RowRange> CutIntoBands(const ConvProblem& problem, int32_t height, int32_t step,
+                                   ConvProgram& program);
 
 }  // namespace twite::cpu

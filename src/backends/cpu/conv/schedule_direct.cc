@@ -212,6 +212,10 @@ class DirectScheduler {
     return taps;
   }
 
+  int32_t RowStep() const {
+    return shape_.columns.output == 1 && shape_.rows.output > kPositionStep ? kPositionStep : 1;
+  }
+
   int32_t ChooseBandHeight(size_t weight_bytes, size_t output_pitch, size_t blocks) const {
     const Window& rows = shape_.rows;
     size_t budget = std::clamp(2 * weight_bytes, kSmallBandBytes, kLargeBandBytes);
@@ -220,13 +224,11 @@ class DirectScheduler {
     const size_t row_bytes = static_cast<size_t>(rows.stride) * pitch_ + output_pitch;
     const int32_t limit = std::max(static_cast<int32_t>(budget / row_bytes),
                                    std::min(rows.Span(1) / rows.stride, rows.output));
-    const int32_t step =
-        shape_.columns.output == 1 && rows.output > kPositionStep ? kPositionStep : 1;
     // Threads share rows, unless the weights are the larger thing to fetch.
     const bool share_rows =
         shape_.batch < problem_.threads && (blocks < static_cast<size_t>(problem_.threads) ||
                                             weight_bytes < 2 * rows.output * row_bytes);
-    return BandHeight(rows.output, limit, step, share_rows ? problem_.threads : 1);
+    return BandHeight(rows.output, limit, RowStep(), share_rows ? problem_.threads : 1);
   }
 
   void AddBands(ConvProgram& program, size_t weight_bytes) const {
@@ -235,8 +237,8 @@ class DirectScheduler {
     const int32_t height =
         std::min(ChooseBandHeight(weight_bytes, output_pitch, program.blocks.size()), rows.output);
     std::map<std::array<int32_t, 3>, int32_t> patterns;
-    for (int32_t first = 0; first < rows.output; first += height) {
-      const int32_t count = std::min(height, rows.output - first);
+    for (const auto [first, end] : CutIntoBands(problem_, height, RowStep(), program)) {
+      const int32_t count = end - first;
       const int32_t top = rows.Source(first, 0);
       const std::array<int32_t, 3> kind = {
           count, staged_ ? 0 : std::min(top, 0),

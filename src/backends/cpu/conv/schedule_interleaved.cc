@@ -4,6 +4,7 @@
 // each plane, with the weights (w0, w1, w2, 0) and (0, w0, w1, w2).
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "backends/cpu/conv/schedule.h"
 #include "base/math.h"
@@ -165,11 +166,12 @@ class InterleavedScheduler {
         BandHeight(rows_.output, groups * phases_, phases_, share_rows ? problem_.threads : 1),
         rows_.output);
     const size_t output_pitch = program.output_image_bytes / rows_.output;
-    for (int32_t first = 0; first < rows_.output; first += height) {
-      const int32_t count = std::min(height, rows_.output - first);
-      if (first == 0 || count != height) program.patterns.push_back(MakePattern(count));
-      program.bands.push_back({rows_.Source(first, 0), count == height ? 0 : 1,
-                               static_cast<ptrdiff_t>(first * output_pitch)});
+    std::map<int32_t, int32_t> patterns;
+    for (const auto [first, end] : CutIntoBands(problem_, height, phases_, program)) {
+      const auto [pattern, is_new] = patterns.try_emplace(end - first, patterns.size());
+      if (is_new) program.patterns.push_back(MakePattern(end - first));
+      program.bands.push_back(
+          {rows_.Source(first, 0), pattern->second, static_cast<ptrdiff_t>(first * output_pitch)});
     }
     for (int32_t plane = 0; plane < PlanesFor(height); ++plane) {
       const int32_t group = shared_ ? plane : plane / depth_;

@@ -107,10 +107,10 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem) {
   const int32_t height = BandHeight(
       rows, kBandRows / shape.rows.stride, 1,
       std::ssize(program.slices) >= problem.threads && rows < kBandRows ? 1 : problem.threads);
-  for (int32_t first = 0; first < rows; first += height) {
+  for (const auto [first, end] : CutIntoBands(problem, height, 1, program)) {
     program.bands.push_back({.first_input_row = shape.rows.Source(first, 0),
                              .output_offset = ptrdiff_t{first} * program.sliding.output_pitch,
-                             .rows = std::min(height, rows - first)});
+                             .rows = end - first});
   }
   return {.program = std::move(program),
           .packed = std::move(packed),

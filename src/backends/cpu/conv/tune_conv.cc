@@ -1,192 +1,158 @@
 #include "backends/cpu/conv/tune_conv.h"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <map>
 
-#include "backends/cpu/conv/int8_headers.h"
+#include "backends/cpu/conv/layer.h"
 #include "backends/cpu/conv/prefetch.h"
-#include "backends/cpu/conv/schedule.h"
+#include "backends/cpu/conv/strips.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
+#include "graph/conv.h"
+#include "graph/uses.h"
+#include "kernels/portable/arithmetic.h"
+#include "kernels/portable/elementwise.h"
 
 namespace twite::cpu {
 namespace {
 
-using graph::ConvOperand;
 using enum graph::ConvOperand;
 
-template <typename Conv>
-const Conv* Tunable(const graph::Graph& graph, const graph::Node& node) {
-  const Conv* conv = graph::ConvWithConstants<Conv>(graph, &node);
-  return conv != nullptr && FitsTiles(conv->shape) ? conv : nullptr;
-}
+// Neighbouring convolutions that become one step. Most runs have only one.
+struct Run {
+  std::span<graph::Node> nodes;
+  std::vector<portable::ConvShape> shapes;
+  graph::Operand residual;
+  StripPlan strips;
+  size_t first_layer = 0;
 
-ConvProblem MakeProblem(const graph::Graph& graph, const graph::Node& node,
-                        const portable::ConvShape& shape, const simd::TileFunctions& tiles,
-                        Target target) {
-  const int element_size = BitsPerElement(node.operands[kInput].element) / 8;
-  const graph::Storage storage = graph.buffer(node.operands[kInput]).storage;
-  return {
-      .widening = Widen(AlongRows(shape), element_size, tiles.lanes),
-      .element_size = element_size,
-      .weights = graph.Contents<std::byte>(node.operands[kWeights]).data(),
-      .tiles = &tiles,
-      .header_rows = element_size == 1 ? simd::kInt8HeaderRows : simd::kFloatHeaderRows,
-      .input_has_slack = storage == graph::Storage::kTemporary || storage == graph::Storage::kState,
-      .threads = UsefulThreads(shape, element_size, tiles.lanes, target.threads)};
-}
-
-// A node with its program, not yet installed.
-struct Layer {
-  graph::Node* node;
-  KernelFacts facts;
-  ConvProgram program;
-  graph::Value packed;
+  int element_size() const { return BitsPerElement(nodes[0].operands[kInput].element) / 8; }
 };
 
-Layer MakeLayer(graph::Graph& graph, graph::Node& node, const ConvProblem& problem,
-                ScheduledConv conv, Target target) {
-  conv.program.stager = &simd::KernelsFor<simd::StagingKernels>(target.isa);
-  std::string name =
-      Format("{} {} {}", simd::Name(target.isa), problem.element_size == 1 ? "int8" : "float",
-             IsDepthwise(problem.widening.original) ? "depthwise" : "conv");
-  return {&node,
-          {std::move(name), node.op->multiply_accumulates(), problem.threads > 1},
-          std::move(conv.program),
-          graph.AddConstant(std::move(conv.packed).Freeze())};
-}
-
-// `layers` starts with the one to install.
-void Install(graph::Graph& graph, std::span<Layer> layers, Target target) {
-  Layer& layer = layers[0];
-  const std::vector<graph::Operand> original = std::move(layer.node->operands);
-  std::vector<graph::Operand>& operands = layer.node->operands;
-  operands.assign(ConvProgram::kOutput + 1, {});
-  operands[ConvProgram::kInput] = original[kInput];
-  operands[ConvProgram::kOutput] = original[kOutput];
-  for (size_t ahead = 0; ahead <= ConvProgram::kLayersAhead && ahead < layers.size(); ++ahead) {
-    operands[ConvProgram::kPacked + ahead] = graph::Reading(layers[ahead].packed);
+// If the next node adds another image to a float convolution's, the tiles do that as they store.
+graph::Operand FuseResidual(const graph::Uses& uses, graph::Node& node, graph::Node& next) {
+  using Add = portable::Binary<portable::Clamped<portable::Add>, float>;
+  const auto* conv = node.As<portable::FloatConv>();
+  const Add* add = next.As<Add>();
+  if (conv == nullptr || add == nullptr || graph::IsDepthwise(conv->shape) ||
+      !std::isinf(conv->arithmetic.output.min) || !std::isinf(conv->arithmetic.output.max)) {
+    return {};
   }
-  const size_t scratch = layer.program.scratch_bytes * (layer.facts.parallel ? target.threads : 1);
-  if (scratch > 0) operands[ConvProgram::kScratch] = graph::Writing(graph.AddScratch(scratch));
-  Replace(*layer.node, std::move(layer.facts),
-          [program = std::move(layer.program)](void* const* operands, ThreadPool* pool) {
-            program.Run(operands, pool);
-          });
-}
-
-Layer Schedule(graph::Graph& graph, graph::Node& node, const portable::Int8Conv& conv,
-               Target target) {
-  const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
-  const bool unsigned_input = node.operands[kInput].element == DataType::kUInt8;
-  ConvProblem problem = MakeProblem(graph, node, conv.shape, kernels.tiles, target);
-  problem.weight_zero_point = static_cast<int8_t>(conv.arithmetic.weight_zero_point);
-  problem.input_flip = unsigned_input != kernels.unsigned_activations ? 0x80 : 0;
-  problem.input_fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point +
-                                            (kernels.unsigned_activations ? 128 : 0));
-
-  const Int8Terms terms = {conv.arithmetic, graph.Contents<int32_t>(node.operands[kBias]),
-                           graph.Contents<portable::Multiplier>(node.operands[kScales]),
-                           node.operands[kOutput].element == DataType::kUInt8};
-
-  if (CanSlide(problem)) {
-    ScheduledConv scheduled = ScheduleSliding(problem);
-    WriteInt8Headers(problem, terms, kernels, scheduled);
-    ConvProgram& program = scheduled.program;
-    const bool relu = program.blocks[0].relu;
-    // It has one way to rescale for all channels, and no scalar one.
-    if (program.exact.empty() &&
-        std::ranges::all_of(program.blocks, [&](const Block& b) { return b.relu == relu; })) {
-      const auto& sliders = simd::KernelsFor<simd::SlidingKernels>(target.isa).int8;
-      program.slider =
-          sliders[conv.shape.rows.stride - 1][relu ? 1 : 0][problem.weight_zero_point != 0 ? 1 : 0];
-      return MakeLayer(graph, node, problem, std::move(scheduled), target);
-    }
+  const size_t own = uses.PrivateProducer(next.operands[0]) == &node ? 0 : 1;
+  const graph::Operand other = next.operands[1 - own];
+  const graph::Operand sum = next.operands[2];
+  if (uses.PrivateProducer(next.operands[own]) != &node || other.count() != sum.count() ||
+      next.operands[own].count() != sum.count() || sum.buffer == node.operands[kInput].buffer) {
+    return {};
   }
-  ScheduledConv scheduled =
-      IsDepthwise(conv.shape) ? ScheduleInterleaved(problem) : ScheduleDirect(problem);
-  WriteInt8Headers(problem, terms, kernels, scheduled);
-  return MakeLayer(graph, node, problem, std::move(scheduled), target);
+  node.operands[kOutput] = sum;
+  node.SetKernel(portable::FloatConv{conv->shape, {add->operation.range}});
+  next.op = nullptr;
+  return other;
 }
 
-Layer Schedule(graph::Graph& graph, graph::Node& node, const portable::FloatConv& conv,
-               Target target) {
-  const auto& kernels = simd::KernelsFor<simd::FloatKernels>(target.isa);
-  const ConvProblem problem = MakeProblem(graph, node, conv.shape, kernels.tiles, target);
-  const bool slides = CanSlide(problem);
-  ScheduledConv scheduled = slides ? ScheduleSliding(problem) : ScheduleDirect(problem);
-  if (slides)
-    scheduled.program.slider =
-        simd::KernelsFor<simd::SlidingKernels>(target.isa).real[conv.shape.rows.stride - 1];
-  scheduled.program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
-  if (const auto bias = graph.Contents<float>(node.operands[kBias]); !bias.empty()) {
-    for (const Block& block : scheduled.program.blocks) {
-      for (int32_t lane = 0; lane < block.channels; ++lane) {
-        scheduled.packed.row<float>(block, 0)[lane] =
-            bias[scheduled.ChannelOf(block.first_channel + lane, conv.shape.output_channels)];
-      }
-    }
+std::vector<Run> FindRuns(graph::Graph& graph) {
+  const graph::Uses uses(graph);
+  std::vector<Run> runs;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    graph::Node& node = graph.nodes[i];
+    const portable::ConvShape* shape = TunableShape(graph, node);
+    if (shape == nullptr) continue;
+    const bool joins =
+        !runs.empty() && &runs.back().nodes.back() + 1 == &node &&
+        uses.PrivateProducer(node.operands[kInput]) == &node - 1 &&
+        runs.back().nodes[0].operands[kInput].buffer != node.operands[kOutput].buffer &&
+        ShouldJoin(runs.back().shapes, *shape, runs.back().element_size());
+    if (!joins) runs.push_back({{&node, 1}});
+    Run& run = runs.back();
+    run.nodes = {run.nodes.data(), &node + 1};
+    run.shapes.push_back(*shape);
+    if (i + 1 < graph.nodes.size()) run.residual = FuseResidual(uses, node, graph.nodes[i + 1]);
   }
-  return MakeLayer(graph, node, problem, std::move(scheduled), target);
+  return runs;
 }
 
-// Whether two nodes with the same weights compute the same function, as in an unrolled loop.
-template <typename Conv>
-bool AreTwins(const graph::Graph& graph, const graph::Node& a, const graph::Node& b) {
-  const auto same_contents = [&](ConvOperand which) {
-    return std::ranges::equal(graph.Contents<std::byte>(a.operands[which]),
-                              graph.Contents<std::byte>(b.operands[which]));
-  };
-  const auto same_kind = [&](ConvOperand which) {
-    return a.operands[which].element == b.operands[which].element &&
-           graph.buffer(a.operands[which]).storage == graph.buffer(b.operands[which]).storage;
-  };
-  return b.As<Conv>() != nullptr && std::memcmp(a.As<Conv>(), b.As<Conv>(), sizeof(Conv)) == 0 &&
-         same_contents(kBias) && same_contents(kScales) && same_kind(kInput) && same_kind(kOutput);
-}
-
-class LayerList {
- public:
-  template <typename Conv>
-  void AddIfTunable(graph::Graph& graph, graph::Node& node, Target target) {
-    const Conv* conv = Tunable<Conv>(graph, node);
-    if (conv == nullptr) return;
-    const graph::Value& weights = node.operands[kWeights];
-    const auto [latest, is_new] = by_weights_.try_emplace({weights.buffer, weights.offset});
-    if (!is_new && AreTwins<Conv>(graph, node, *layers[latest->second].node)) {
-      layers.push_back(Layer(layers[latest->second]));
-      layers.back().node = &node;
-    } else {
-      layers.push_back(Schedule(graph, node, *conv, target));
-    }
-    latest->second = layers.size() - 1;
-  }
-
+std::vector<Layer> ScheduleLayers(graph::Graph& graph, std::span<Run> runs, Target target) {
   std::vector<Layer> layers;
+  std::map<const std::byte*, const Run*> by_weights;
+  for (Run& run : runs) {
+    run.first_layer = layers.size();
+    if (run.nodes.size() > 1) {
+      run.strips = PlanStrips(run.shapes, run.element_size(), target.threads);
+      for (size_t i = 0; i < run.nodes.size(); ++i) {
+        layers.push_back(ScheduleLayer(graph, run.nodes[i], target, run.strips.FreshRows(i)));
+      }
+      continue;
+    }
+    const graph::Node& node = run.nodes[0];
+    const Run*& earlier = by_weights[graph.Contents<std::byte>(node.operands[kWeights]).data()];
+    const bool twin = earlier != nullptr && AreTwins(graph, node, earlier->nodes[0]);
+    layers.push_back(twin ? Layer(layers[earlier->first_layer])
+                          : ScheduleLayer(graph, node, target));
+    earlier = &run;
+  }
+  return layers;
+}
 
- private:
-  std::map<std::pair<graph::BufferId, size_t>, size_t> by_weights_;
-};
+KernelFacts Describe(const Run& run, std::span<const Layer> layers, Target target) {
+  KernelFacts facts = {
+      Format("{} {} ", simd::Name(target.isa), run.element_size() == 1 ? "int8" : "float")};
+  for (size_t i = 0; i < run.nodes.size(); ++i) {
+    facts.name +=
+        Format("{}{}", i > 0 ? "+" : "", graph::IsDepthwise(run.shapes[i]) ? "depthwise" : "conv");
+    facts.multiply_accumulates += run.nodes[i].op->multiply_accumulates();
+    facts.parallel |= layers[i].parallel;
+  }
+  if (run.residual.present()) facts.name += "+add";
+  return facts;
+}
+
+// `layers` starts with the run's own.
+void Install(graph::Graph& graph, Run& run, std::span<Layer> layers, Target target) {
+  KernelFacts facts = Describe(run, layers, target);
+  const int threads = facts.parallel ? target.threads : 1;
+  std::vector<graph::Operand> operands(ConvProgram::kPacked + run.nodes.size() +
+                                       ConvProgram::kLayersAhead);
+  operands[ConvProgram::kInput] = run.nodes.front().operands[kInput];
+  operands[ConvProgram::kOutput] = run.nodes.back().operands[kOutput];
+  operands[ConvProgram::kResidual] = run.residual;
+  for (size_t i = 0; ConvProgram::kPacked + i < operands.size() && i < layers.size(); ++i) {
+    operands[ConvProgram::kPacked + i] = graph::Reading(layers[i].packed);
+  }
+
+  size_t scratch_bytes = layers[0].program.scratch_bytes;
+  for (graph::Node& node : run.nodes) node.op = nullptr;
+  if (run.nodes.size() == 1) {
+    Replace(run.nodes[0], std::move(facts), std::move(layers[0].program));
+  } else {
+    std::vector<ConvProgram> programs;
+    for (Layer& layer : layers.first(run.nodes.size()))
+      programs.push_back(std::move(layer.program));
+    StripProgram program(std::move(programs), std::move(run.strips));
+    scratch_bytes = program.scratch_bytes();
+    Replace(run.nodes[0], std::move(facts), std::move(program));
+  }
+  if (scratch_bytes > 0)
+    operands[ConvProgram::kScratch] = graph::Writing(graph.AddScratch(scratch_bytes * threads));
+  run.nodes[0].operands = std::move(operands);
+}
 
 }  // namespace
 
 bool IsTunedInt8Conv(const graph::Graph& graph, const graph::Node& node) {
-  return Tunable<portable::Int8Conv>(graph, node) != nullptr;
+  return node.As<portable::Int8Conv>() != nullptr && TunableShape(graph, node) != nullptr;
 }
 
 void TuneConvolutions(graph::Graph& graph, Target target) {
-  LayerList list;
-  for (graph::Node& node : graph.nodes) {
-    list.AddIfTunable<portable::Int8Conv>(graph, node, target);
-    list.AddIfTunable<portable::FloatConv>(graph, node, target);
-  }
+  std::vector<Run> runs = FindRuns(graph);
+  std::vector<Layer> layers = ScheduleLayers(graph, runs, target);
   std::vector<WeightedLayer> weighted;
-  weighted.reserve(list.layers.size());
-  for (Layer& layer : list.layers) weighted.push_back({&layer.program, layer.packed.bytes()});
+  weighted.reserve(layers.size());
+  for (Layer& layer : layers) weighted.push_back({&layer.program, layer.packed.bytes()});
   PlanPrefetches(weighted);
-  for (size_t i = 0; i < list.layers.size(); ++i)
-    Install(graph, std::span(list.layers).subspan(i), target);
+  for (Run& run : runs) Install(graph, run, std::span(layers).subspan(run.first_layer), target);
+  std::erase_if(graph.nodes, [](const graph::Node& node) { return !node.op; });
 }
 
 }  // namespace twite::cpu

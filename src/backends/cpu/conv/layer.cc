@@ -1,0 +1,134 @@
+#include "backends/cpu/conv/layer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "backends/cpu/conv/int8_headers.h"
+#include "backends/cpu/conv/schedule.h"
+
+namespace twite::cpu {
+namespace {
+
+using graph::ConvOperand;
+using enum graph::ConvOperand;
+using portable::FloatConv;
+using portable::Int8Conv;
+
+// It has one way to rescale for all channels, and no scalar one.
+std::optional<ScheduledConv> TrySliding(const ConvProblem& problem, const Int8Terms& terms,
+                                        simd::Isa isa) {
+  if (!CanSlide(problem)) return std::nullopt;
+  ScheduledConv scheduled = ScheduleSliding(problem);
+  WriteInt8Headers(problem, terms, simd::KernelsFor<simd::Int8Kernels>(isa), scheduled);
+  ConvProgram& program = scheduled.program;
+  const bool relu = program.blocks[0].relu;
+  if (!program.exact.empty() || std::ranges::count(program.blocks, !relu, &Block::relu) > 0) {
+    return std::nullopt;
+  }
+  const auto& sliders = simd::KernelsFor<simd::SlidingKernels>(isa).int8;
+  program.slider = sliders[problem.widening.original.rows.stride - 1][relu ? 1 : 0]
+                          [problem.weight_zero_point != 0 ? 1 : 0];
+  return scheduled;
+}
+
+ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const Int8Conv& conv,
+                       ConvProblem problem, simd::Isa isa) {
+  const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(isa);
+  const bool unsigned_input = node.operands[kInput].element == DataType::kUInt8;
+  problem.weight_zero_point = static_cast<int8_t>(conv.arithmetic.weight_zero_point);
+  problem.input_flip = unsigned_input != kernels.unsigned_activations ? 0x80 : 0;
+  problem.input_fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point +
+                                            (kernels.unsigned_activations ? 128 : 0));
+  const Int8Terms terms = {conv.arithmetic, graph.Contents<int32_t>(node.operands[kBias]),
+                           graph.Contents<portable::Multiplier>(node.operands[kScales]),
+                           node.operands[kOutput].element == DataType::kUInt8};
+  if (std::optional<ScheduledConv> sliding = TrySliding(problem, terms, isa))
+    return *std::move(sliding);
+  ScheduledConv scheduled =
+      IsDepthwise(conv.shape) ? ScheduleInterleaved(problem) : ScheduleDirect(problem);
+  WriteInt8Headers(problem, terms, kernels, scheduled);
+  return scheduled;
+}
+
+ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const FloatConv& conv,
+                       const ConvProblem& problem, simd::Isa isa) {
+  const bool slides = CanSlide(problem);
+  ScheduledConv scheduled = slides ? ScheduleSliding(problem) : ScheduleDirect(problem);
+  ConvProgram& program = scheduled.program;
+  if (slides)
+    program.slider = simd::KernelsFor<simd::SlidingKernels>(isa).real[conv.shape.rows.stride - 1];
+  program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
+  if (const auto bias = graph.Contents<float>(node.operands[kBias]); !bias.empty()) {
+    for (const Block& block : program.blocks) {
+      for (int32_t lane = 0; lane < block.channels; ++lane) {
+        scheduled.packed.row<float>(block, 0)[lane] =
+            bias[scheduled.ChannelOf(block.first_channel + lane, conv.shape.output_channels)];
+      }
+    }
+  }
+  return scheduled;
+}
+
+template <typename Conv>
+bool HaveSameParameters(const graph::Node& a, const graph::Node& b) {
+  return a.As<Conv>() != nullptr && b.As<Conv>() != nullptr &&
+         std::ranges::equal(std::as_bytes(std::span(a.As<Conv>(), 1)),
+                            std::as_bytes(std::span(b.As<Conv>(), 1)));
+}
+
+}  // namespace
+
+const portable::ConvShape* TunableShape(const graph::Graph& graph, const graph::Node& node) {
+  const portable::ConvShape* shape = nullptr;
+  if (const auto* conv = graph::ConvWithConstants<Int8Conv>(graph, &node)) shape = &conv->shape;
+  if (const auto* conv = graph::ConvWithConstants<FloatConv>(graph, &node)) shape = &conv->shape;
+  return shape != nullptr && FitsTiles(*shape) ? shape : nullptr;
+}
+
+Layer ScheduleLayer(graph::Graph& graph, const graph::Node& node, Target target,
+                    std::vector<RowRange> strips) {
+  const portable::ConvShape& shape = *TunableShape(graph, node);
+  const Int8Conv* int8 = node.As<Int8Conv>();
+  const simd::TileFunctions& tiles = int8 != nullptr
+                                         ? simd::KernelsFor<simd::Int8Kernels>(target.isa).tiles
+                                         : simd::KernelsFor<simd::FloatKernels>(target.isa).tiles;
+  const int element_size = int8 != nullptr ? 1 : simd::kWordBytes;
+  const graph::Storage storage = graph.buffer(node.operands[kInput]).storage;
+  const int threads = UsefulThreads(shape, element_size, tiles.lanes, target.threads);
+  const bool in_strips = !strips.empty();
+  const ConvProblem problem = {
+      .widening = Widen(shape, in_strips, element_size, tiles.lanes),
+      .element_size = element_size,
+      .weights = graph.Contents<std::byte>(node.operands[kWeights]).data(),
+      .tiles = &tiles,
+      .header_rows = int8 != nullptr ? simd::kInt8HeaderRows : simd::kFloatHeaderRows,
+      .input_has_slack = storage == graph::Storage::kTemporary || storage == graph::Storage::kState,
+      .threads = in_strips ? 1 : threads,
+      .strips = std::move(strips)};
+
+  ScheduledConv scheduled = int8 != nullptr
+                                ? Schedule(graph, node, *int8, problem, target.isa)
+                                : Schedule(graph, node, *node.As<FloatConv>(), problem, target.isa);
+  scheduled.program.stager = &simd::KernelsFor<simd::StagingKernels>(target.isa);
+  return {std::move(scheduled.program), graph.AddConstant(std::move(scheduled.packed).Freeze()),
+          threads > 1};
+}
+
+bool AreTwins(const graph::Graph& graph, const graph::Node& a, const graph::Node& b) {
+  const auto same_contents = [&](ConvOperand which) {
+    const auto first = graph.Contents<std::byte>(a.operands[which]);
+    const auto second = graph.Contents<std::byte>(b.operands[which]);
+    return first.size() == second.size() &&
+           (first.data() == second.data() || std::ranges::equal(first, second));
+  };
+  const auto same_kind = [&](ConvOperand which) {
+    return a.operands[which].element == b.operands[which].element &&
+           graph.buffer(a.operands[which]).storage == graph.buffer(b.operands[which]).storage;
+  };
+  return (HaveSameParameters<Int8Conv>(a, b) || HaveSameParameters<FloatConv>(a, b)) &&
+         same_contents(kWeights) && same_contents(kBias) && same_contents(kScales) &&
+         same_kind(kInput) && same_kind(kOutput);
+}
+
+}  // namespace twite::cpu
