@@ -115,6 +115,22 @@ struct QuantizedLeakyRelu {
   }
 };
 
+// Codes for zero or less give the highest code.
+struct QuantizedInverseSquareRoot {
+  int32_t zero_point;
+  Multiplier multiplier;
+  OutputRange output;
+
+  int32_t operator()(int32_t code) const {
+    constexpr int32_t kFractionBits = 20;
+    if (code <= zero_point) return output.max;
+    Multiplier root = InverseSquareRootOf(code - zero_point);
+    root.shift += kFractionBits;
+    const Multiplier to_output = {multiplier.mantissa, multiplier.shift - kFractionBits};
+    return output.Apply(Rescale(Rescale(int32_t{1}, root), to_output));
+  }
+};
+
 struct QuantizedAbsolute {
   int32_t zero_point;
   Multiplier multiplier;

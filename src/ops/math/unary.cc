@@ -97,26 +97,12 @@ void LowerLogarithm(const Context& context) {
   node.Sample([lowest](float x) { return x > 0 ? std::log(x) : lowest; });
 }
 
-// Codes for zero or less give the highest code.
 void LowerInverseSquareRoot(const Context& context) {
   const Mapping node(context);
   if (!node.quantized()) return node.Apply(UnaryOp::kInverseSquareRoot);
-  if (!node.is_int8()) {
-    const float highest = INT16_MAX * node.output().scale();
-    return node.Sample([highest](float x) { return x > 0 ? 1 / std::sqrt(x) : highest; });
-  }
-  constexpr int32_t kFractionBits = 20;
-  portable::Multiplier to_output =
-      ToMultiplier(1.0 / (std::sqrt(node.input().scale()) * node.output().scale()));
-  to_output.shift -= kFractionBits;
-  const portable::OutputRange range = node.whole_range();
-  node.Tabulate([&](int32_t code) {
-    const int32_t value = code - node.input().zero_point();
-    if (value <= 0) return range.max;
-    portable::Multiplier root = portable::InverseSquareRootOf(value);
-    root.shift += kFractionBits;
-    return range.Apply(portable::Rescale(portable::Rescale(1, root), to_output));
-  });
+  const double scaling = 1 / (std::sqrt(double{node.input().scale()}) * node.output().scale());
+  node.Map(portable::QuantizedInverseSquareRoot{node.input().zero_point(), ToMultiplier(scaling),
+                                                node.whole_range()});
 }
 
 }  // namespace
