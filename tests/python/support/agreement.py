@@ -57,11 +57,18 @@ def assert_outputs_agree(actual, expected, context="", *, steps=0, tolerance=Non
 
 
 def _mismatches(ours, theirs, steps, tolerance):
-    if theirs.dtype.kind in "fc":
-        ours, theirs = ours.astype(np.complex128), theirs.astype(np.complex128)
-        finite = np.append(theirs[np.isfinite(theirs)], 0)
-        allowed = tolerance * max(np.ptp(finite.real), np.ptp(finite.imag))
-        return np.asarray(~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True))
+    if theirs.dtype.kind in "fc" and not np.array_equal(ours, theirs):
+        wide = np.promote_types(theirs.dtype, np.float32)
+        ours, theirs = ours.astype(wide, copy=False), theirs.astype(wide, copy=False)
+        finite = np.isfinite(theirs)
+        parts = [theirs.real, theirs.imag] if wide.kind == "c" else [theirs]
+        allowed = tolerance * max(
+            float(part.max(initial=0, where=finite)) - float(part.min(initial=0, where=finite))
+            for part in parts
+        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            close = (np.abs(ours - theirs) <= allowed) | (ours == theirs)
+        return np.asarray(~(close | (np.isnan(ours) & np.isnan(theirs))))
     if steps:
         return np.asarray(np.abs(ours.astype(np.int64) - theirs.astype(np.int64)) > steps)
     return np.asarray(ours != theirs)

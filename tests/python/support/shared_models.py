@@ -1,6 +1,7 @@
 """The public models, and inputs for them."""
 
 import numpy as np
+from PIL import Image
 
 from support.arrays import random_array
 from support.model_file import unpack
@@ -16,6 +17,12 @@ def model_names():
 def read_model(name):
     [path] = require_shared().glob(f"models/**/{name}.tflite")
     return path.read_bytes()
+
+
+def photograph(file, side):
+    """RGB bytes, resized as the manifest of inputs says."""
+    image = Image.open(require_shared() / "inputs" / "images" / file).convert("RGB")
+    return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))
 
 
 def sample_calls(name, count, subgraph_index=0):
