@@ -109,8 +109,8 @@ std::string FileNamer::Name(std::string_view text) {
 
   const std::string stem = EncodeUtf8(letters);
   std::string name = stem;
-  for (int copy = 2; !taken_.insert(LowerCase(name)).second; ++copy) {
-    name = Format("{}-{}", stem, copy);
+  while (!taken_.emplace(LowerCase(name), 1).second) {
+    name = Format("{}-{}", stem, ++taken_[LowerCase(stem)]);
   }
   return name;
 }

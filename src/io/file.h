@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <set>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,7 +27,7 @@ class FileNamer {
   std::string Name(std::string_view text);
 
  private:
-  std::set<std::string> taken_;
+  std::map<std::string, int> taken_;  // With the last number that was put after each.
 };
 
 }  // namespace twite::io

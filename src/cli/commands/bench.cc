@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/thread_pool.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/failure.h"
@@ -94,7 +95,8 @@ void FillInputs(Session& session, const InputOptions& options) {
 }
 
 Measurement Measure(const BenchOptions& options) {
-  Measurement result = {ValueOrThrow(InstructionSet()), options.session.instance.num_threads};
+  Measurement result = {ValueOrThrow(InstructionSet()),
+                        std::min(options.session.instance.num_threads, AvailableCores())};
   const Stopwatch loading;
   Session session(LoadModel(options.model, options.session), options.session);
   result.load = loading.seconds();

@@ -101,6 +101,11 @@ void PrintSpeed(const Verdict& verdict) {
   }
   table.Print(2);
   if (slow.size() > kMaxListed) Print("  and {} more", slow.size() - kMaxListed);
+  if (!slow.empty()) {
+    Print(verdict.target == "scalar"
+              ? "  Remedy: unset TWITE_ISA, or use a CPU with AVX2 or NEON"
+              : "  Remedy: convert them to int8 or float32, with constant weights");
+  }
 
   std::vector<std::string> others;
   others.reserve(verdict.other_portable_kernels.size());

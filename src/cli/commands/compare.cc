@@ -68,6 +68,7 @@ void AddCompareCommand(CommandLine& line) {
   AddInputFlags(flags, options.inputs);
   AddSessionFlags(flags, options.session);
   AddThreadsFlag(flags, options.session);
+  AddKeepStateFlag(flags, options.inputs);
 }
 
 }  // namespace twite::cli

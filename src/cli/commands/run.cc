@@ -1,6 +1,4 @@
 // twite run: from files to answers.
-#include <filesystem>
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/failure.h"
@@ -91,9 +89,7 @@ class Runner {
     ThrowIfFailed(session_.instance.Run());
     const Answer answer = reader_.Read(fed.picture ? &*fed.picture : nullptr);
 
-    const std::string below =
-        samples_.batch ? '/' + namer_.Name(std::filesystem::path(sample.name).filename().string())
-                       : "";
+    const std::string below = samples_.batch ? '/' + namer_.Name(sample.short_name) : "";
     if (!options_.save.empty()) SaveOutputs(session_, options_.save + below);
     if (!options_.draw.empty() && answer.detections) {
       if (!fed.picture) BadArgument("--draw needs an image, but '{}' is none", sample.name);
@@ -146,6 +142,7 @@ void AddRunCommand(CommandLine& line) {
   AddInputFlags(flags, options.inputs);
   AddSessionFlags(flags, options.session);
   AddThreadsFlag(flags, options.session);
+  AddKeepStateFlag(flags, options.inputs);
   flags.Group("Results");
   AddTensorFlag(flags, options.session);
   flags.Text("--labels FILE", options.answer.labels,

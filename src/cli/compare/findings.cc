@@ -6,6 +6,7 @@ namespace twite::cli {
 namespace {
 
 constexpr size_t kMaxJumps = 3;
+constexpr double kLeastJump = 0.2;  // As a share of the tolerance.
 // Clipping that costs less is lost among 8-bit rounding errors.
 constexpr double kLeastClippingError = 0.01;
 // A part with a sixteenth of the range has lost four of its bits; in 16 bits that does no harm.
@@ -71,8 +72,9 @@ Findings Diagnose(const std::vector<LayerComparison>& layers) {
     if (layers[i].diverges() && !findings.first_divergence) {
       findings.first_divergence = Explain(layers, incoming_errors, i);
     }
-    if (difference.error() > incoming_errors[i]) {
-      findings.jumps.push_back(Explain(layers, incoming_errors, i));
+    if (difference.error() - incoming_errors[i] > kLeastJump * layers[i].tolerance) {
+      const Divergence jump = Explain(layers, incoming_errors, i);
+      if (jump.cause != Cause::kAccumulation) findings.jumps.push_back(jump);
     }
     if (difference.clipping_error() >= kLeastClippingError) findings.saturated.push_back(i);
     if (const auto mixed = FindMixedRanges(layers, i)) findings.mixed_ranges.push_back(*mixed);

@@ -42,7 +42,7 @@ struct MixedRanges {
 // Layers are given by their positions in the list.
 struct Findings {
   std::optional<Divergence> first_divergence;
-  std::vector<Divergence> jumps;  // Where the error grows most, most first.
+  std::vector<Divergence> jumps;  // Layers that add much error of their own, most first.
   std::vector<size_t> saturated;  // Worst first.
   std::vector<MixedRanges> mixed_ranges;
 };

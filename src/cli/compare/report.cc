@@ -80,7 +80,7 @@ std::string Explanation(const Comparison& comparison, const Divergence& divergen
                  : "Its own output range is not the cause: it magnifies the error in its input, or "
                    "its weights differ. Give its input 16 bits, or keep this layer in float.";
     default:
-      return "No fault of its own: the errors of the layers before it add up. 16-bit activations "
+      return "Most of its error comes from the layers before it, and adds up. 16-bit activations "
              "or quantisation-aware training would lower them all.";
   }
 }
@@ -116,6 +116,15 @@ void PrintDivergence(const Comparison& comparison, const Divergence& divergence)
   PrintItem(Format("{}: from {} to {}", Place(compared.layer), ErrorText(divergence.incoming_error),
                    ErrorText(compared.difference.error())),
             Explanation(comparison, divergence));
+}
+
+void PrintJumps(const Comparison& comparison) {
+  std::vector<Divergence> jumps = comparison.findings.jumps;
+  const std::optional<Divergence>& first = comparison.findings.first_divergence;
+  std::erase_if(jumps, [&](const Divergence& jump) { return first && jump.layer == first->layer; });
+  if (jumps.empty()) return;
+  PrintHeading(first ? "Other layers that add much error" : "Layers that add much error");
+  for (const Divergence& jump : jumps) PrintDivergence(comparison, jump);
 }
 
 void PrintSaturated(const Comparison& comparison) {
@@ -213,8 +222,7 @@ void PrintText(const Comparison& comparison) {
   PrintHeading(findings.first_divergence ? "The first layer to diverge" : "No layer diverges.");
   if (findings.first_divergence) PrintDivergence(comparison, *findings.first_divergence);
   if (!comparison.same_model) {
-    if (!findings.jumps.empty()) PrintHeading("Where the error grows most");
-    for (const Divergence& jump : findings.jumps) PrintDivergence(comparison, jump);
+    PrintJumps(comparison);
     PrintSaturated(comparison);
     PrintMixedRanges(comparison);
   }

@@ -123,6 +123,10 @@ bool HasInputExtension(const std::string& path, const TensorType& input) {
   return kind && (kind != Kind::kText || input.element == DataType::kString);
 }
 
+bool MayBeRaw(const std::string& path) {
+  return KindByName(path).value_or(Kind::kRaw) == Kind::kRaw;
+}
+
 Fed Feed(Session& session, const Sample& sample, const InputOptions& options) {
   Fed fed;
   for (int i = 0; i < std::ssize(session.inputs); ++i) {

@@ -12,6 +12,9 @@ namespace twite::cli {
 // Whether a file of this name, found in a folder, is meant for such an input.
 bool HasInputExtension(const std::string& path, const TensorType& input);
 
+// Whether its extension leaves that open.
+bool MayBeRaw(const std::string& path);
+
 struct Fed {
   std::optional<Picture> picture;  // Of the first input that is an image.
   std::vector<std::string> notes;  // For the user.

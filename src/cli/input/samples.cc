@@ -37,6 +37,8 @@ std::vector<std::string> FilesBelow(const std::string& folder, const TensorType&
 }
 
 size_t CountStacked(const std::string& path, const TensorType& input) {
+  if (!MayBeRaw(path))
+    BadArgument("{}: --stacked takes a raw file, as NumPy's tofile writes", path);
   std::error_code error;
   const size_t size = fs::file_size(path, error);
   if (error) Fail(StatusCode::kIoError, "cannot read '{}': {}", path, error.message());
@@ -98,11 +100,14 @@ void AddInputFlags(Flags& flags, InputOptions& options) {
   flags.Switch("--zeros", options.zeros, "Fill the inputs that are not given with zeros");
   flags.Switch("--stacked", options.stacked,
                "The first input's raw file holds many tensors, back to back; run each");
-  flags.Switch("--keep-state", options.keep_state,
-               "Carry the model's state from each run to the next, as for a stream");
   flags.Number("--sample-rate HZ", options.sample_rate, {io::kMinSampleRate, io::kMaxSampleRate},
                "The rate that the model needs, if it does not say; sound is resampled to it");
   AddPixelFlags(flags, options.pixels);
+}
+
+void AddKeepStateFlag(Flags& flags, InputOptions& options) {
+  flags.Switch("--keep-state", options.keep_state,
+               "Carry the model's state from each run to the next, as for a stream");
 }
 
 Samples ListSamples(const Session& session, const InputOptions& options) {
@@ -131,9 +136,11 @@ Samples ListSamples(const Session& session, const InputOptions& options) {
   for (const std::string& argument : many_files ? options.files : std::vector{paths[varying]}) {
     const std::string path =
         many_files ? AssignToInputs(session.instance, {argument}, "file")[0] : argument;
+    const fs::path root = IsFolder(path) ? fs::path(path) : fs::path(path).parent_path();
     for (Source& source : Expand(path, session.inputs[varying], options.stacked)) {
       sources[varying] = std::move(source);
-      samples.list.push_back({NameOf(sources[varying]), sources});
+      const std::string name = NameOf(sources[varying]);
+      samples.list.push_back({name, sources, fs::path(name).lexically_proximate(root)});
     }
   }
   return samples;

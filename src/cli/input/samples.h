@@ -21,6 +21,7 @@ struct InputOptions {
 };
 
 void AddInputFlags(Flags& flags, InputOptions& options);
+void AddKeepStateFlag(Flags& flags, InputOptions& options);
 
 // Where one input gets its value. With neither a path nor a text, it is zero.
 struct Source {
@@ -33,6 +34,7 @@ struct Source {
 struct Sample {
   std::string name;
   std::vector<Source> sources;  // By input position.
+  std::string short_name;       // In a batch: without the folder that the user gave.
 };
 
 struct Samples {

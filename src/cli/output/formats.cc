@@ -28,11 +28,25 @@ void PrintDetections(const std::vector<Detection>& detections, size_t indent) {
   table.Print(indent);
 }
 
+// A row for each index of the leading axes, if rows are short enough to line up.
+void PrintValues(const OutputSummary& output, size_t indent) {
+  constexpr int kMaxColumns = 10;
+  std::vector<std::string> values;
+  for (const double value : output.values) values.push_back(Number(value));
+  const int columns = output.type.rank() < 2 ? 1 : output.type.dim(-1);
+  if (columns == 1 || columns > kMaxColumns) {
+    PrintParagraph(Join(values, " "), indent);
+    return;
+  }
+  Table table(std::string(columns, 'r'));
+  for (auto row = values.begin(); row != values.end(); row += columns)
+    table.Add({row, row + columns});
+  table.Print(indent);
+}
+
 void PrintNumbers(const OutputSummary& output, size_t indent) {
   if (!output.values.empty()) {
-    std::vector<std::string> values;
-    for (const double value : output.values) values.push_back(Number(value));
-    PrintParagraph(Join(values, " "), indent);
+    PrintValues(output, indent);
   } else if (const auto& all = output.statistics) {
     PrintParagraph(
         Format("min {}, mean {}, max {} at {}{}", Number(all->min), Number(all->mean),

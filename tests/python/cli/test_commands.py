@@ -1,5 +1,6 @@
 """Help, exit codes, `inspect` and `bench`."""
 
+import os
 import re
 
 import numpy as np
@@ -73,7 +74,7 @@ def test_inspect_describes_a_model_that_cannot_run(unknown_operators, report, tw
 def test_bench(dense, report, twite_command, save):
     found = report("bench", dense, "--runs", 7, "--profile", "--threads", 2)
     latency = found["latency_seconds"]
-    assert (found["runs"], found["threads"]) == (7, 2)
+    assert (found["runs"], found["threads"]) == (7, min(2, len(os.sched_getaffinity(0))))
     assert 0 < latency["min"] <= latency["p50"] <= latency["p90"] <= latency["max"]
     assert sum(step["multiply_accumulates"] for step in found["steps"]) == 32 * 16
     assert all(step["seconds"] > 0 for step in found["steps"])

@@ -71,6 +71,7 @@ def test_raw_tensors(echo, fed, save, refused):
     assert fed(model, save(b"BM\x00\x01", "tensor")).tolist() == [66, 77, 0, 1]
     assert "it has 3 bytes, but a raw uint8[4] tensor has 4" in refused("run", model, save(b"abc"))
     assert "2 of them, pass --stacked" in refused("run", model, save(b"abcdefgh"))
+    assert "takes a raw file" in refused("run", model, save(np.zeros(8, "uint8")), "--stacked")
     assert "it is text" in refused("run", model, save(b"1,23", "numbers.csv"))
 
 

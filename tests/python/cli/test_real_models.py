@@ -59,6 +59,35 @@ def test_classifiers(run, model, file, flags, index, label, score):
     assert best["score"] == pytest.approx(score, abs=0.03)
 
 
+@pytest.mark.parametrize(
+    ("model", "file", "flags"),
+    [
+        ("movenet_lightning_192_int8", "astronaut.png", []),
+        ("yolo_fastest_192_face_int8", "astronaut.png", []),
+        ("vww_mobilenet_int8", "coffee.png", []),
+        ("ic_resnet8_fp32", "bird.bmp", BYTES),
+        ("person_detect_int8", "no_person_96.bmp", ["--range", "bytes"]),
+    ],
+)
+def test_inputs_equal_those_made_in_python(run, report, shared, tmp_path, model, file, flags):
+    (described,) = report("inspect", shared / f"models/{model}.tflite")["inputs"]
+    run(model, f"images/{file}", *flags, "--tensor", described["index"], "--save", tmp_path)
+    expected = (shared / f"inputs/tensors/{model}__{file[:-4]}.bin").read_bytes()
+    assert expected in [np.load(path).tobytes() for path in tmp_path.iterdir()]
+
+
+def test_compare_finds_where_a_quantised_model_clips(shared, report):
+    models = [shared / f"models/vww_mobilenet_{kind}.tflite" for kind in ("fp32", "int8")]
+    found = report("compare", *models, shared / "inputs/images", exit_code=1)
+    assert all(layer["reference"]["node"] == layer["node"] for layer in found["layers"])
+    # The float model has no metadata, so it took its scaling from the other's input.
+    assert found["layers"][0]["reference_range"] == pytest.approx([0, 1])
+    first = found["first_divergence"]
+    assert first["cause"] == "clipping"
+    assert first["reference_range"][1] > first["range"][1]
+    assert found["outputs"][0]["same_best"] == found["runs"]
+
+
 def test_logits(run):
     found = run("mcunet_vww_80_int8", "images/astronaut.png", *SIGNED)["outputs"][0]["values"]
     assert found == pytest.approx([-1.469, 1.469], abs=0.15)

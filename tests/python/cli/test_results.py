@@ -10,6 +10,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from support import Graph
 from support.paths import BUILD_DIR
 
 SCORES = np.array([[0.2, 0.7, 0.1]], "float32")
@@ -87,6 +88,24 @@ def test_other_outputs_are_summarised(echo, save, twite_command):
     assert "min -1, mean 0, max 98 at [0,3,7]; 1 are NaN or infinite" in output
 
 
+def test_small_outputs_are_shown_in_rows(echo, save, twite_command):
+    values = save(np.array([[[1, -2.5], [30, 4]]]))
+    output = twite_command("run", echo("float32", [1, 2, 2]), values).stdout
+    assert output == "y  float32[1,2,2]\n   1  -2.5\n  30     4\n"
+
+
+def test_each_run_starts_afresh_unless_state_is_kept(save, twite_command):
+    g = Graph()
+    variable = g.op("VAR_HANDLE", dtype="resource", shape=[], shared_name="total")
+    total = g.op("READ_VARIABLE", variable, dtype="float32", shape=[1])
+    total = g.op("ADD", total, g.input("float32", [1]))
+    g.op("ASSIGN_VARIABLE", variable, total, outputs=[])
+    run = ["run", save(g.output(total)), save(np.float32([1, 2, 4]).tobytes()), "--stacked"]
+    for flags, expected in [([], ["1", "2", "4"]), (["--keep-state"], ["1", "3", "7"])]:
+        rows = csv.DictReader(io.StringIO(twite_command(*run, "--csv", *flags).stdout))
+        assert [row["value"] for row in rows] == expected
+
+
 def test_labels_stay_text(classify, save, twite_command, report):
     arguments = [*classify, "--labels", save(f"cat\n{HOSTILE}\nowl".encode())]
     shown = r'=cmd|"a",b;\x1b[2J\u009b\u202e'
@@ -114,6 +133,14 @@ def test_tensor_names_stay_text(echo, save, twite_command, report, name):
 def test_saved_files_stay_in_their_folder(echo, twite_command, tmp_path, name, file):
     twite_command("run", echo("float32", [1], name=name), "--zeros", "--save", tmp_path / "a/b")
     assert os.listdir(tmp_path / "a/b") == [file + ".npy"]
+
+
+def test_outputs_with_like_names_get_files_of_their_own(save, twite_command, tmp_path):
+    g = Graph()
+    g.output(*[g.input("int8", [1], name=name) for name in ["a/b", "a_b-2", "A:B"]])
+    twite_command("run", save(g), save(b"1"), save(b"2"), save(b"3"), "--save", tmp_path / "out")
+    saved = {path.stem: np.load(path).tobytes() for path in (tmp_path / "out").iterdir()}
+    assert saved == {"a_b": b"1", "a_b-2": b"2", "A_B-3": b"3"}
 
 
 def test_a_failed_save_leaves_the_old_file(echo, tmp_path):
@@ -146,7 +173,7 @@ def test_a_folder_gives_json_lines_and_survives_a_bad_file(echo, folder, twite_c
     assert second["error"]["code"] == "file"
     assert third["outputs"][0]["top"][0]["index"] == 0
     assert "\r" not in process.stderr
-    assert sorted(os.listdir(tmp_path / "out")) == ["a.npy", "a.npy-2"]
+    assert sorted(os.listdir(tmp_path / "out")) == ["a.npy", "deeper_a.npy"]
     assert np.array_equal(np.load(tmp_path / "out/a.npy/y.npy"), SCORES)
 
 
