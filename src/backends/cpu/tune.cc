@@ -3,7 +3,9 @@
 #include "backends/cpu/conv/tune_conv.h"
 #include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/math/tune_math.h"
+#include "backends/cpu/recurrent/tune_recurrent.h"
 #include "backends/cpu/signedness.h"
+#include "backends/cpu/tune_detection.h"
 #include "passes/passes.h"
 
 namespace twite::cpu {
@@ -18,6 +20,9 @@ void Tune(graph::Graph& graph, Target target) {
   TuneMatMuls(graph, target);
   TuneResizes(graph, target);
   TuneFfts(graph, target);
+  TuneRealRecurrences(graph, target);
+  TuneIntegerRecurrences(graph, target);
+  TuneDetection(graph, target);
   TuneReductions(graph, target);
   TuneElementwise(graph, target);
   passes::RemoveDeadNodes(graph);

@@ -46,7 +46,9 @@ def test_float_single_step(rng, activation):
 @pytest.mark.parametrize("kind", ["float32", "int8", "int16"])
 @pytest.mark.parametrize("units", [1, 3, 8, 16, 17, 33, 70])
 def test_every_number_of_units(rng, target, kind, units):
-    g = Lstm(kind, units=units, time_major=units % 2 == 1).graph(rng, cell_clip=10.0)
+    steps, depth = rng.integers(1, 9), rng.integers(1, 150)
+    layer = Lstm(kind, steps=steps, depth=depth, units=units, time_major=units % 2 == 1)
+    g = layer.graph(rng, cell_clip=10.0)
     assert_agrees(g, TFLM, calls=2, engine=target())
 
 
@@ -90,7 +92,7 @@ def test_integer_with_8_bit_gates(rng):
 
 @pytest.mark.parametrize("weights", ["int8", "uint8"])
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
-def test_hybrid_equals_float_on_the_same_weights(rng, weights, options):
+def test_hybrid_equals_float_on_the_same_weights(rng, isa, weights, options):
     """The input is too shallow to be quantised, so nothing is rounded."""
     real = Lstm(**options).graph(copy.deepcopy(rng))
     hybrid = Lstm(hybrid=weights, **options).graph(rng)

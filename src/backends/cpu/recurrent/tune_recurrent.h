@@ -1,0 +1,14 @@
+// Recurrent layers on the kernels of kernels/simd/recurrent.h.
+#pragma once
+
+#include "backends/cpu/tune.h"
+
+namespace twite::cpu {
+
+// The float and hybrid LSTM with tanh, and RNN.
+void TuneRealRecurrences(graph::Graph& graph, Target target);
+
+// The int8 LSTM without options, and dense layers from int8 to int16.
+void TuneIntegerRecurrences(graph::Graph& graph, Target target);
+
+}  // namespace twite::cpu
