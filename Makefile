@@ -10,17 +10,18 @@ BENCH_OPTIONS ?=
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
 
-.PHONY: help release dev demo test lint format verify bench clean
+.PHONY: help release dev demo test lint format operators verify bench clean
 .NOTPARALLEL:
 
 help:
-	@echo 'make demo     Build the twite command and classify a digit'
-	@echo 'make test     Run the tests'
-	@echo 'make lint     Check formatting, and run clang-tidy, ruff and mypy'
-	@echo 'make format   Format the code'
-	@echo 'make verify   Run the slow checks: sanitizers, and Arm and Haswell in emulators'
-	@echo 'make bench    Time Twite beside LiteRT and OpenVINO on the models in MODELS=folder'
-	@echo 'make clean    Delete the build'
+	@echo 'make demo      Build the twite command and classify a digit'
+	@echo 'make test      Run the tests'
+	@echo 'make lint      Check formatting, and run clang-tidy, ruff and mypy'
+	@echo 'make format    Format the code'
+	@echo 'make operators Rewrite docs/operators.md from the code'
+	@echo 'make verify    Run the slow checks: sanitizers, and Arm and Haswell in emulators'
+	@echo 'make bench     Time Twite beside LiteRT and OpenVINO on the models in MODELS=folder'
+	@echo 'make clean     Delete the build'
 
 packages-%:
 	@tools/install-debian-packages $*
@@ -56,6 +57,9 @@ lint: packages-lint dev
 format: packages-lint $(VENV)/installed
 	@clang-format-14 -i $(CXX_FILES)
 	$(PYTHON) -m ruff format
+
+operators: dev
+	TWITE_REWRITE_DOCS=1 build/dev/bin/twite_tests --gtest_filter='OperatorTable.*'
 
 unit-tests-%: packages-verify
 	cmake --preset $*

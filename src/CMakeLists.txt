@@ -15,6 +15,7 @@ set_source_files_properties(runtime/system.cc
 
 add_subdirectory(tflite)
 add_subdirectory(kernels)
+add_subdirectory(kit EXCLUDE_FROM_ALL)
 if(TWITE_BUILD_CLI)
   add_subdirectory(io)
   add_subdirectory(codegen)

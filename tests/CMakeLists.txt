@@ -12,7 +12,11 @@ target_include_directories(twite_tests PRIVATE unit)
 # The tests' own code need not be fast, and GoogleTest's macros are slow to optimise.
 target_compile_options(twite_tests PRIVATE -O0)
 target_compile_definitions(twite_tests PRIVATE TWITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(twite_tests PRIVATE twite twite_flatbuffers GTest::gtest_main)
+target_link_libraries(twite_tests PRIVATE twite twite::kernel_runner twite_flatbuffers GTest::gtest_main)
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom_operator custom_operator)
+add_dependencies(twite_tests sinh)
+set_source_files_properties(unit/kit/kernel_test.cc
+  PROPERTIES COMPILE_DEFINITIONS TWITE_SINH_LIBRARY="$<TARGET_FILE:sinh>")
 add_test(NAME unit COMMAND twite_tests)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   add_test(NAME unit_without_dot_product COMMAND twite_tests)
