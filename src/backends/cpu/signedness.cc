@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/conv/tune_conv.h"
+#include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/math/tune_math.h"
 #include "graph/table.h"
 #include "graph/uses.h"
@@ -16,7 +17,8 @@ namespace {
 bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes,
             graph::BufferId buffer) {
   return std::ranges::all_of(nodes, [&](const graph::Node* node) {
-    return (IsTunedInt8Conv(graph, *node) || AcceptsFlippedOperands(graph, *node)) &&
+    return (IsTunedInt8Conv(graph, *node) || IsTunedInt8Resize(*node) ||
+            AcceptsFlippedOperands(graph, *node)) &&
            std::ranges::all_of(node->operands, [&](const graph::Operand& operand) {
              return operand.buffer != buffer || operand.element == DataType::kInt8;
            });

@@ -17,6 +17,7 @@ void Tune(graph::Graph& graph, Target target) {
   DequantizeWeights(graph);
   TuneConvolutions(graph, target);
   TuneHybridLayers(graph, target);
+  TuneInt16Layers(graph, target);
   TuneMatMuls(graph, target);
   TuneResizes(graph, target);
   TuneFfts(graph, target);

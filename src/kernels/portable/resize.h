@@ -33,14 +33,17 @@ struct FloatSampling {
     return {low, weight > 0 && low + 1 < input ? low + 1 : low, weight};
   }
 
-  // The order of the operations decides how uint8 rounds.
-  template <typename T>
-  static T Blend(const T (&corners)[4], float down, float right) {
-    const float sum = static_cast<float>(corners[0]) * (1 - down) * (1 - right) +
-                      static_cast<float>(corners[1]) * down * (1 - right) +
-                      static_cast<float>(corners[2]) * (1 - down) * right +
-                      static_cast<float>(corners[3]) * down * right;
-    return static_cast<T>(sizeof(T) == 1 ? Clamp(sum + 0.5F, 0.0F, 255.0F) : sum);
+  static float Blend(const float (&corners)[4], float down, float right) {
+    return corners[0] * (1 - down) * (1 - right) + corners[1] * down * (1 - right) +
+           corners[2] * (1 - down) * right + corners[3] * down * right;
+  }
+
+  // For uint8 held as int8. The offset and the order of the operations decide how it rounds.
+  static int8_t Blend(const int8_t (&corners)[4], float down, float right) {
+    float codes[4];
+    for (int32_t i = 0; i < 4; ++i) codes[i] = static_cast<float>(corners[i] + 128);
+    const float rounded = Clamp(Blend(codes, down, right) + 0.5F, 0.0F, 255.0F);
+    return static_cast<int8_t>(static_cast<int32_t>(rounded) - 128);
   }
 };
 
@@ -50,6 +53,7 @@ struct FixedSampling {
   int32_t output;
   int64_t scale;
   int64_t offset;
+  bool ties_up;  // As for uint8 held as int8; otherwise they go away from zero.
 
   Between<int32_t> At(int32_t index) const {
     const int64_t position = Clamp<int64_t>(index * scale + offset, 0, int64_t{input - 1} * 1024);
@@ -58,13 +62,12 @@ struct FixedSampling {
     return {low, weight > 0 ? low + 1 : low, weight};
   }
 
-  // Ties go away from zero.
   template <typename T>
-  static T Blend(const T (&corners)[4], int32_t down, int32_t right) {
+  T Blend(const T (&corners)[4], int32_t down, int32_t right) const {
     const int32_t first = corners[0] * (1024 - down) + corners[1] * down;
     const int32_t second = corners[2] * (1024 - down) + corners[3] * down;
     const int64_t sum = int64_t{first} * (1024 - right) + int64_t{second} * right;
-    return static_cast<T>((sum + (1 << 19) - (sum < 0 ? 1 : 0)) >> 20);
+    return static_cast<T>((sum + (1 << 19) - (sum < 0 && !ties_up ? 1 : 0)) >> 20);
   }
 };
 
@@ -88,7 +91,7 @@ struct ResizeBilinear {
             const int32_t left = x.low * channels + channel;
             const int32_t right = x.high * channels + channel;
             const T corners[4] = {top[left], bottom[left], top[right], bottom[right]};
-            *output++ = Sampling::Blend(corners, y.weight, x.weight);
+            *output++ = vertical.Blend(corners, y.weight, x.weight);
           }
         }
       }

@@ -3,38 +3,10 @@
 #include <cstring>
 #include <type_traits>
 
-#include "kernels/simd/target.h"
+#include "kernels/simd/math/lanes.h"
 
 namespace twite::simd {
 namespace {
-
-using Floats = hn::ScalableTag<float>;
-using Int32s = hn::ScalableTag<int32_t>;
-using FloatVector = hn::Vec<Floats>;
-using IntVector = hn::Vec<Int32s>;
-constexpr ptrdiff_t kLanes = hn::MaxLanes(Floats());
-
-template <typename Word, typename T>
-HWY_INLINE auto LoadWide(const T* from) {
-  const auto values = hn::LoadU(hn::Rebind<T, Floats>(), from);
-  if constexpr (std::is_same_v<T, float>) {
-    return values;
-  } else if constexpr (std::is_same_v<Word, float>) {
-    return hn::ConvertTo(Floats(), hn::PromoteTo(Int32s(), values));
-  } else {
-    return hn::PromoteTo(Int32s(), values);
-  }
-}
-
-template <typename T, typename Vector>
-HWY_INLINE void StoreNarrow(Vector values, T* to) {
-  const hn::Rebind<T, Floats> tag;
-  if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(values, tag, to);
-  } else {
-    hn::StoreU(hn::DemoteTo(tag, values), tag, to);
-  }
-}
 
 // Row `row` of the image as words, after which whole vectors may be read from any of its pixels.
 template <typename T, typename Word>
@@ -42,9 +14,15 @@ void Widen(const ResizeJob<Word>& job, int32_t row, Word* words) {
   const hn::ScalableTag<Word> tag;
   const ptrdiff_t count = ptrdiff_t{job.input_width} * job.channels;
   const T* const from = static_cast<const T*>(job.image) + row * count;
-  ptrdiff_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) hn::StoreU(LoadWide<Word>(from + i), tag, words + i);
-  for (; i < count; ++i) words[i] = from[i];
+  const uint8_t flip = job.input_flip;
+  ForEachVector<kLanes>(static_cast<int32_t>(count), [&](ptrdiff_t i, int32_t some) {
+    const auto values = LoadWide(from + i, some, flip);
+    if constexpr (sizeof(T) == 1 && std::is_same_v<Word, float>) {
+      hn::StoreU(hn::ConvertTo(tag, values + Splat(128)), tag, words + i);
+    } else {
+      hn::StoreU(values, tag, words + i);
+    }
+  });
   hn::StoreU(hn::Zero(tag), tag, words + count);
 }
 
@@ -74,22 +52,16 @@ void Stretch(const ResizeJob<Word>& job, int32_t row, Word* stretched) {
   }
 }
 
-template <typename T, typename Word>
-void Blend(const Word* top, const Word* bottom, Word down, ptrdiff_t count, T* output) {
+template <bool kTiesAway, typename T, typename Word>
+void Blend(const Word* top, const Word* bottom, Word down, int32_t count, uint8_t flip, T* output) {
   const hn::ScalableTag<Word> tag;
-  const auto weight = hn::Set(tag, down);
-  const auto blend = [&](ptrdiff_t i) {
+  const auto weight = Splat(down);
+  ForEachVector<kLanes>(count, [&](ptrdiff_t i, int32_t some) {
     auto sum = Mix(hn::Load(tag, top + i), hn::Load(tag, bottom + i), weight);
-    if constexpr (std::is_same_v<T, int8_t>) sum = hn::Add(sum, hn::BroadcastSignBit(sum));
-    if constexpr (sizeof(T) == 1) sum = hn::ShiftRight<20>(hn::Add(sum, hn::Set(tag, 1 << 19)));
-    return sum;
-  };
-  ptrdiff_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) StoreNarrow(blend(i), output + i);
-  if (i == count) return;
-  T last[kLanes];
-  StoreNarrow(blend(i), last);
-  std::memcpy(output + i, last, (count - i) * sizeof(T));
+    if constexpr (kTiesAway) sum = hn::Add(sum, hn::BroadcastSignBit(sum));
+    if constexpr (sizeof(T) == 1) sum = hn::ShiftRight<20>(hn::Add(sum, Splat(1 << 19)));
+    StoreNarrow(sum, output + i, some, flip);
+  });
 }
 
 // Two rows of scratch that hold what `Prepare` makes of input rows, by the row's parity.
@@ -105,23 +77,24 @@ struct RowCache {
   }
 };
 
-template <typename T, typename Word>
+template <typename T, bool kTiesAway, typename Word>
 void Separable(const ResizeJob<Word>& job) {
-  const ptrdiff_t count = ptrdiff_t{job.column_count} * job.channels;
+  const int32_t count = job.column_count * job.channels;
   RowCache<Word, Stretch<T>> cache;
   for (int32_t row = 0; row < job.row_count; ++row) {
     const auto& y = job.rows[row];
-    Blend(cache.Get(job, y.low), cache.Get(job, y.high), y.weight, count,
-          static_cast<T*>(job.output) + row * count);
+    Blend<kTiesAway>(cache.Get(job, y.low), cache.Get(job, y.high), y.weight, count,
+                     job.output_flip, static_cast<T*>(job.output) + row * count);
   }
 }
 
 // Rounds as portable::FloatSampling::Blend does, so it cannot take one axis at a time.
-void Uint8InFloat(const ResizeJob<float>& job) {
+void Int8InFloat(const ResizeJob<float>& job) {
   const ptrdiff_t channels = job.channels;
   const ptrdiff_t count = job.column_count * channels;
   auto* const staged = reinterpret_cast<uint8_t*>(job.scratch);
-  RowCache<float, Widen<uint8_t>> cache;
+  const uint8_t flip = job.output_flip ^ 0x80;
+  RowCache<float, Widen<int8_t>> cache;
   for (int32_t row = 0; row < job.row_count; ++row) {
     const auto& y = job.rows[row];
     const float* const top = cache.Get(job, y.low);
@@ -138,7 +111,7 @@ void Uint8InFloat(const ResizeJob<float>& job) {
         const auto at = [i](const float* words) { return hn::LoadU(Floats(), words + i); };
         const FloatVector sum = at(top + low) * up * left + at(bottom + low) * down * left +
                                 at(top + high) * up * right + at(bottom + high) * down * right;
-        StoreNarrow(hn::ConvertTo(Int32s(), sum + hn::Set(Floats(), 0.5F)), pixel + i);
+        StoreNarrow(hn::ConvertTo(Int32s(), sum + Splat(0.5F)), pixel + i, kLanes, flip);
       }
       pixel += channels;
     }
@@ -150,8 +123,8 @@ void Uint8InFloat(const ResizeJob<float>& job) {
 
 template <>
 const ResizeKernels& CompiledFor<ResizeKernels, kTargetIsa>() {
-  static constexpr ResizeKernels kKernels = {Separable<float>, Separable<int8_t>,
-                                             Separable<uint8_t>, Uint8InFloat};
+  static constexpr ResizeKernels kKernels = {Separable<float, false>, Separable<int8_t, true>,
+                                             Separable<int8_t, false>, Int8InFloat};
   return kKernels;
 }
 

@@ -25,13 +25,16 @@ struct ResizeJob {
   // Three rows of `scratch_pitch` words: enough for an input or an output row, and the slack.
   Weight* scratch;
   size_t scratch_pitch;
+  // For int8: XORed into the codes that are read, and those that are written.
+  uint8_t input_flip;
+  uint8_t output_flip;
 };
 
 struct ResizeKernels {
   void (*float32)(const ResizeJob<float>& job);
   void (*int8)(const ResizeJob<int32_t>& job);
-  void (*uint8)(const ResizeJob<int32_t>& job);
-  void (*uint8_in_float)(const ResizeJob<float>& job);
+  void (*int8_ties_up)(const ResizeJob<int32_t>& job);
+  void (*int8_in_float)(const ResizeJob<float>& job);
 };
 
 }  // namespace twite::simd

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/limits.h"
+#include "graph/table.h"
 #include "ops/registry.h"
 #include "tflite/options.h"
 
@@ -26,10 +27,10 @@ struct Axis {
             half_pixel_centers ? 0.5F : 0.0F};
   }
 
-  portable::FixedSampling InFixedPoint() const {
+  portable::FixedSampling InFixedPoint(bool ties_up) const {
     const int64_t cells = output - excess();
     const int64_t scale = (int64_t{input - excess()} * 1024 + cells / 2) / cells;
-    return {input, output, scale, half_pixel_centers ? scale / 2 - 512 : 0};
+    return {input, output, scale, half_pixel_centers ? scale / 2 - 512 : 0, ties_up};
   }
 
   // If so, every weight is a multiple of 1/128, and blending bytes in float rounds nothing.
@@ -75,23 +76,25 @@ void CallBilinear(const Context& context, const Value& input, const Sampling& ve
 }
 
 void LowerBilinear(const Context& context) {
-  const Value core_input = context.Input(0, "input", 4);
-  const auto [y, x, shape] = ReadResize<tflite::ResizeBilinearOptions>(context, core_input);
+  const Value input = context.Input(0, "input", 4);
+  const auto [y, x, shape] = ReadResize<tflite::ResizeBilinearOptions>(context, input);
   Require(!y.align_corners || !y.half_pixel_centers,
           "align_corners and half_pixel_centers are both set; at most one may be");
-  if (shape == core_input.shape) return context.SetOutput(0, core_input);
-  const Value input = context.RawInput(0);
-  const Value output = context.builder().Temporary({input.element, shape, input.quantization});
-  if (input.element == kFloat32) {
-    CallBilinear<float>(context, input, y.InFloat(), x.InFloat(), output);
-  } else if (input.element == kInt8) {
-    CallBilinear<int8_t>(context, input, y.InFixedPoint(), x.InFixedPoint(), output);
-  } else if (input.element == kInt16) {
-    CallBilinear<int16_t>(context, input, y.InFixedPoint(), x.InFixedPoint(), output);
-  } else if (y.IsExact() && x.IsExact()) {
-    CallBilinear<uint8_t>(context, input, y.InFixedPoint(), x.InFixedPoint(), output);
+  if (shape == input.shape) return context.SetOutput(0, input);
+  const bool unsigned_codes = context.file_input(0).element == kUInt8;
+  // A uint8 tensor that is not quantised is still uint8 here.
+  const Value source =
+      input.element == kUInt8 ? graph::FlipSignedness(context.builder(), input) : input;
+  const Value output = context.builder().Temporary({source.element, shape, source.quantization});
+  if (source.element == kFloat32) {
+    CallBilinear<float>(context, source, y.InFloat(), x.InFloat(), output);
+  } else if (source.element == kInt16) {
+    CallBilinear<int16_t>(context, source, y.InFixedPoint(false), x.InFixedPoint(false), output);
+  } else if (!unsigned_codes || (y.IsExact() && x.IsExact())) {
+    CallBilinear<int8_t>(context, source, y.InFixedPoint(unsigned_codes),
+                         x.InFixedPoint(unsigned_codes), output);
   } else {
-    CallBilinear<uint8_t>(context, input, y.InFloat(), x.InFloat(), output);
+    CallBilinear<int8_t>(context, source, y.InFloat(), x.InFloat(), output);
   }
   context.SetOutput(0, output);
 }

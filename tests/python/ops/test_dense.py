@@ -106,6 +106,22 @@ def test_low_bits_of_the_dense_multiplier(per_channel, rng):
         assert_agrees(finished(layer, "FULLY_CONNECTED", {}), TFLM)
 
 
+@pytest.mark.parametrize("make", [conv, pointwise, depthwise, dense])
+def test_large_int16_layers(make, rng, target):
+    for depth in (1, 33, 64, 200):
+        assert_agrees(finished(*make(rng, INT16, depth)), TFLM, engine=target(3))
+
+
+@pytest.mark.parametrize("depth", [600, 16384, 16388])
+def test_int16_sums_past_32_bits(depth, target):
+    g = Graph()
+    x = g.input(np.int16([[-32768], [32767], [255]]).repeat(depth, 1), quant=(1, 0))
+    weights = g.constant(np.int8([[-128], [127], [1]]).repeat(depth, 1), (1, 0))
+    bias = g.constant(np.int64([2**34, -(2**34), 12345]), (1, 0))
+    g.output(g.op("FULLY_CONNECTED", x, weights, bias, quant=(3e6, 0)))
+    assert_agrees(g, TFLM, engine=target())
+
+
 @pytest.mark.parametrize("channels", [2, 3, 5, 8])
 @pytest.mark.parametrize("padding", ["SAME", "VALID"])
 def test_depthwise_with_few_channels(padding, channels, rng, isa):

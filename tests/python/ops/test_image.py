@@ -53,6 +53,13 @@ def test_large_resize_on_threads(dtype, size, rng, target):
     assert_agrees(g, LITERT_REF, engine=target(3))
 
 
+@pytest.mark.parametrize("size", [(6, 16), (7, 9)])
+def test_resizing_plain_bytes(size, isa):
+    g = Graph()
+    g.output(g.op("RESIZE_BILINEAR", g.input("uint8", [1, 3, 4, 3]), np.int32(size)))
+    assert_agrees(g, LITERT_REF)
+
+
 def test_enlarging_integers_stays_inside_the_image():
     # The scale is rounded up to 2/1024, so the last samples fall past the last pixel.
     g = Graph()

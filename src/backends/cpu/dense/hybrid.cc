@@ -1,9 +1,12 @@
-// From a hybrid layer's shape and weights to the tables of a HybridProgram.
-#include <algorithm>
+// Hybrid layers on the tiles. Each band of the input is quantised as it is staged.
+#include "kernels/simd/dot/hybrid.h"
+
 #include <cstring>
+#include <limits>
+#include <optional>
 
 #include "backends/cpu/conv/schedule.h"
-#include "backends/cpu/dense/hybrid_program.h"
+#include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
@@ -16,167 +19,160 @@ namespace {
 // HybridConv and BlockwiseDense have the same operands.
 enum HybridOperand { kCodes, kWeights, kBias, kWeightScales, kInputScales, kZeroPoints, kOutput };
 
-// A band's codes and output stay in the first-level cache, unless the weights are so large that
-// each pass over them should do more work.
-constexpr size_t kSmallBandBytes = 24 << 10;
-constexpr size_t kLargeBandBytes = 384 << 10;
-// A multiple of every tile's height.
-constexpr int32_t kPositionStep = 24;
+struct HybridLayer {
+  portable::ConvShape shape;
+  portable::FloatRange range;
+  bool per_pixel;  // If so it is one column of pixels, and each has its own grid.
+  // Blockwise weights have one for each of their scales. Each adds to the output of those before.
+  int32_t segments = 1;
+};
 
-portable::Window Column(int32_t pixels) { return {pixels, pixels, 1, 1, 1, 0}; }
-
-// The shape, range and segments of a node that the tiles can run; otherwise no kernels.
-HybridProgram Recognize(const graph::Node& node, const simd::HybridKernels& kernels) {
-  HybridProgram program;
+std::optional<HybridLayer> Recognize(const graph::Node& node) {
   if (const auto* conv = node.As<portable::HybridConv>()) {
-    program.shape = conv->shape;
-    program.range = conv->range;
-    program.per_pixel = conv->shape.pointwise() && conv->shape.output_pixels() == conv->shape.batch;
-    if (program.per_pixel) program.shape = AlongRows(conv->shape);
-  } else if (const auto* dense = node.As<portable::BlockwiseDense>();
-             dense != nullptr && dense->block_size % simd::kWordBytes == 0 && dense->blocks > 0) {
-    program.shape = {
-        1, Column(dense->rows), Column(1), dense->blocks * dense->block_size, dense->units, 1};
-    program.range = dense->range;
-    program.per_pixel = true;
-    program.segments = dense->blocks;
-  } else {
-    return program;
+    const bool per_pixel =
+        conv->shape.pointwise() && conv->shape.output_pixels() == conv->shape.batch;
+    return {{per_pixel ? AlongRows(conv->shape) : conv->shape, conv->range, per_pixel}};
   }
-  if (FitsTiles(program.shape)) program.kernels = &kernels;
-  return program;
+  const auto* dense = node.As<portable::BlockwiseDense>();
+  if (dense == nullptr) return {};
+  const portable::Window rows = {dense->rows, dense->rows, 1, 1, 1, 0};
+  return {{{1, rows, {1, 1, 1, 1, 1, 0}, dense->blocks * dense->block_size, dense->units, 1},
+           dense->range,
+           true,
+           dense->blocks}};
 }
 
-// One segment's weights, with each tap's padded to whole words by zeros.
-WeightMatrix SegmentWeights(const HybridProgram& program, const std::byte* weights,
-                            int32_t segment) {
-  const portable::ConvShape& shape = program.shape;
-  const int32_t taps = shape.rows.taps * shape.columns.taps;
-  const size_t depth = shape.depth() / program.segments;
-  const auto words = static_cast<int32_t>(program.taps.size()) * program.taps[0].count;
-  if (program.segments == 1 && depth % simd::kWordBytes == 0) {
-    return {weights, shape.output_channels, words};
-  }
-  auto matrix = WeightMatrix::Filled(shape.output_channels, words, std::byte{0});
-  for (size_t i = 0; i < static_cast<size_t>(shape.output_channels) * taps; ++i) {
-    std::memcpy(matrix.mutable_row(0) + i * RoundUp(depth, simd::kWordBytes),
-                weights + i * shape.depth() + segment * depth, depth);
-  }
-  return matrix;
-}
+struct HybridProgram {
+  enum Operand { kInput, kPacked, kScratch, kOutput };
 
-SharedBytes Pack(const graph::Graph& graph, const graph::Node& node,
-                 const simd::Int8Kernels& int8_kernels, HybridProgram& program) {
-  const portable::ConvShape& shape = program.shape;
-  const std::byte* weights = graph.Contents<std::byte>(node.operands[kWeights]).data();
+  const simd::HybridKernels& kernels;
+  HybridLayer layer;
+  StagedBands bands;
+  int32_t code_offset;  // 128 if the tiles take unsigned codes.
+  size_t segment_bytes = 0;
+
+  // Each thread's scratch holds the codes, then the grids.
+  size_t scratch_bytes() const {
+    return bands.plane_bytes() + RoundUp(bands.band_height() * sizeof(simd::Grid), kAlignment);
+  }
+
+  void Sweep(simd::HybridJob job, const Block& block) const {
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    for (int32_t segment = 1; segment <= layer.segments; ++segment) {
+      job.real = segment < layer.segments ? simd::FloatFinish{-kInfinity, kInfinity}
+                                          : simd::FloatFinish{layer.range.min, layer.range.max};
+      block.tile(job);
+      job.input += layer.shape.depth() / layer.segments;
+      job.block += segment < layer.segments ? segment_bytes : 0;
+      job.residual = job.output;
+    }
+  }
+
+  void RunImage(const float* input, uint8_t* output, void* const* operands,
+                ThreadPool* pool) const {
+    const int32_t channels = layer.shape.input_channels;
+    simd::Grid whole = {};
+    if (!layer.per_pixel) kernels.measure({input, nullptr, 1, InputImageSize(layer.shape)}, &whole);
+    ParallelFor(pool, bands.task_count(), [&](int32_t index, int thread) {
+      const StagedBands::Task task = bands.task(index);
+      uint8_t* const codes = static_cast<uint8_t*>(operands[kScratch]) + thread * scratch_bytes();
+      auto* const grids = reinterpret_cast<simd::Grid*>(codes + bands.plane_bytes());
+      if (layer.per_pixel) {
+        const simd::Runs runs = {input + task.first_row * channels, codes, task.rows, channels};
+        kernels.measure(runs, grids);
+        kernels.quantize(runs, grids, 1);
+      } else {
+        const int32_t zero = static_cast<int32_t>(whole.zero_point) + code_offset;
+        bands.Stage(
+            task, [&](int32_t to, int32_t count) { std::memset(codes + to, zero, count); },
+            [&](int32_t from, int32_t to, int32_t count) {
+              kernels.quantize({input + from, codes + to, 1, count}, &whole, 0);
+            });
+      }
+      for (const Block& block : task.blocks) {
+        Sweep(
+            {bands.Job(task, block, codes, static_cast<const uint8_t*>(operands[kPacked]), output),
+             layer.per_pixel ? grids : &whole, layer.per_pixel ? 1 : 0},
+            block);
+      }
+    });
+  }
+
+  void operator()(void* const* operands, ThreadPool* pool) const {
+    for (size_t image = 0; image < static_cast<size_t>(layer.shape.batch); ++image) {
+      RunImage(static_cast<const float*>(operands[kInput]) + image * InputImageSize(layer.shape),
+               static_cast<uint8_t*>(operands[kOutput]) +
+                   image * OutputImageSize(layer.shape) * sizeof(float),
+               operands, pool);
+    }
+  }
+};
+
+PackedWeights PackSegment(const graph::Graph& graph, const graph::Node& node,
+                          const HybridProgram& program, const simd::Int8Kernels& int8_kernels,
+                          int32_t segment) {
   const auto bias = graph.Contents<float>(node.operands[kBias]);
   const auto scales = graph.Contents<float>(node.operands[kWeightScales]);
-  AlignedBytes all;
-  for (int32_t segment = 0; segment < program.segments; ++segment) {
-    const WeightMatrix matrix = SegmentWeights(program, weights, segment);
-    PackedWeights packed(matrix,
-                         {program.kernels->tiles, simd::kHybridHeaderRows, false, shape.groups});
-    for (Block& block : packed.blocks()) {
-      block.input_offset =
-          block.first_channel / (shape.output_channels / shape.groups) * shape.depth();
-      int8_kernels.sum_weights(packed.row<uint8_t>(block, simd::kHybridHeaderRows), matrix.words,
-                               block.vectors, packed.row<int32_t>(block, simd::kHybridWeightSums));
-      for (int32_t lane = 0; lane < block.channels; ++lane) {
-        const int32_t channel = block.first_channel + lane;
-        packed.row<float>(block, simd::kHybridScales)[lane] =
-            scales[channel * program.segments + segment];
-        if (!bias.empty() && segment == 0)
-          packed.row<float>(block, simd::kHybridBias)[lane] = bias[channel];
-      }
+  PackedWeights packed = program.bands.Pack(
+      graph.Contents<std::byte>(node.operands[kWeights]).data(), segment,
+      {program.kernels.tiles, simd::kHybridHeaderRows, false, program.layer.shape.groups});
+  for (const Block& block : packed.blocks()) {
+    int8_kernels.sum_weights(packed.row<uint8_t>(block, simd::kHybridHeaderRows),
+                             program.bands.words(), block.vectors,
+                             packed.row<int32_t>(block, simd::kHybridWeightSums));
+    for (int32_t lane = 0; lane < block.channels; ++lane) {
+      const int32_t channel = block.first_channel + lane;
+      packed.row<float>(block, simd::kHybridScales)[lane] =
+          scales[channel * program.layer.segments + segment];
+      packed.row<float>(block, simd::kHybridBias)[lane] =
+          bias.empty() || segment > 0 ? 0 : bias[channel];
     }
-    program.blocks = packed.blocks();
-    program.segment_bytes = packed.size();
-    SharedBytes bytes = std::move(packed).Freeze();
-    if (program.segments == 1) return bytes;
-    if (segment == 0) all = AlignedBytes(program.segments * bytes.size());
-    std::memcpy(all.data() + segment * bytes.size(), bytes.data(), bytes.size());
   }
-  return std::move(all).Freeze();
+  return packed;
 }
 
-void AddTaps(HybridProgram& program) {
-  const portable::ConvShape& shape = program.shape;
-  program.row_pitch = shape.columns.Span(shape.columns.output) * shape.input_channels;
-  for (int32_t y = 0; y < shape.rows.taps; ++y) {
-    for (int32_t x = 0; x < shape.columns.taps; ++x) {
-      const int32_t pixel = y * shape.rows.dilation * program.row_pitch +
-                            x * shape.columns.dilation * shape.input_channels;
-      const int32_t words = DivideRoundingUp(shape.depth() / program.segments, simd::kWordBytes);
-      program.taps.push_back({pixel, static_cast<int32_t>(program.taps.size()) * words, words});
+void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
+             const graph::Operand& input, Target target) {
+  const auto& int8_kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
+  HybridProgram program = {
+      simd::KernelsFor<simd::HybridKernels>(target.isa),
+      layer,
+      {layer.shape, {.output_size = sizeof(float), .segments = layer.segments}},
+      int8_kernels.unsigned_activations ? 128 : 0};
+  const int threads = UsefulThreads(layer.shape, 1, int8_kernels.tiles.lanes, target.threads);
+  PackedWeights first = PackSegment(graph, node, program, int8_kernels, 0);
+  const size_t size = program.segment_bytes = first.size();
+  program.bands.Schedule(first.blocks(), size * layer.segments, threads);
+  SharedBytes packed = std::move(first).Freeze();
+  if (layer.segments > 1) {
+    AlignedBytes all(size * layer.segments);
+    for (int32_t segment = 0; segment < layer.segments; ++segment) {
+      if (segment > 0) packed = PackSegment(graph, node, program, int8_kernels, segment).Freeze();
+      std::memcpy(all.data() + segment * size, packed.data(), size);
     }
+    packed = std::move(all).Freeze();
   }
-}
-
-void AddBands(HybridProgram& program, int threads) {
-  const portable::ConvShape& shape = program.shape;
-  const portable::Window& rows = shape.rows;
-  const int32_t pixel_bytes = shape.output_channels * simd::kWordBytes;
-  const size_t weight_bytes = program.segments * program.segment_bytes;
-  const size_t row_bytes = static_cast<size_t>(rows.stride) * program.row_pitch +
-                           static_cast<size_t>(shape.columns.output) * pixel_bytes;
-  const size_t budget = std::clamp(2 * weight_bytes, kSmallBandBytes, kLargeBandBytes);
-  // Rows that bands share are quantised twice, so a band is several windows tall.
-  const int32_t limit =
-      std::max(static_cast<int32_t>(budget / row_bytes), 4 * (rows.Span(1) - 1) / rows.stride);
-  const bool share_rows =
-      std::ssize(program.blocks) < threads || weight_bytes < rows.output * row_bytes;
-  const int32_t step = shape.columns.output == 1 ? kPositionStep : 1;
-  program.band_height =
-      std::min(BandHeight(rows.output, limit, step, share_rows ? threads : 1), rows.output);
-  const int32_t bands = DivideRoundingUp(rows.output, program.band_height);
-  if (bands % threads != 0 && bands < 4 * threads) {
-    program.slices = std::min(threads, static_cast<int>(program.blocks.size()));
-  }
-
-  for (int32_t y = 0; y < program.band_height; ++y) {
-    for (int32_t x = 0; x < shape.columns.output; ++x) {
-      program.positions.push_back(
-          {y * rows.stride * program.row_pitch + x * shape.columns.stride * shape.input_channels,
-           (y * shape.columns.output + x) * pixel_bytes});
-    }
-  }
-  program.code_bytes =
-      RoundUp(static_cast<size_t>(rows.Span(program.band_height)) * program.row_pitch +
-                  simd::kQuantizeSlack,
-              kAlignment);
-  program.scratch_bytes =
-      program.code_bytes + RoundUp(program.band_height * sizeof(simd::Grid), kAlignment);
+  const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
+  node.operands = {input, graph::Reading(graph.AddConstant(std::move(packed))),
+                   graph::Writing(graph.AddScratch(scratch)), node.operands[kOutput]};
+  Replace(node,
+          {Format("{} hybrid conv", simd::Name(target.isa)), node.op->multiply_accumulates(),
+           threads > 1},
+          std::move(program));
 }
 
 }  // namespace
 
 void TuneHybridLayers(graph::Graph& graph, Target target) {
-  const auto& kernels = simd::KernelsFor<simd::HybridKernels>(target.isa);
-  const auto& int8_kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
   const graph::Uses uses(graph);
   for (graph::Node& node : graph.nodes) {
-    HybridProgram program = Recognize(node, kernels);
-    if (program.kernels == nullptr) continue;
+    const std::optional<HybridLayer> layer = Recognize(node);
+    if (!layer || !FitsTiles(layer->shape)) continue;
     const graph::Node* quantizer = uses.Producer(node.operands[kCodes]);
-    const bool constant = std::all_of(
-        &node.operands[kWeights], &node.operands[kInputScales],
-        [&](const graph::Value& value) { return !value.present() || graph.IsConstant(value); });
-    if (!constant || quantizer == nullptr) continue;
-    const graph::Operand input = quantizer->operands[0];
+    if (!AreConstant(graph, node, kWeights, kInputScales) || quantizer == nullptr) continue;
+    const graph::Operand& input = quantizer->operands[0];
     if (graph.buffer(input).overwritten && quantizer + 1 != &node) continue;
-
-    const int threads = UsefulThreads(program.shape, 1, kernels.tiles.lanes, target.threads);
-    program.code_offset = int8_kernels.unsigned_activations ? 128 : 0;
-    AddTaps(program);
-    const graph::Value packed = graph.AddConstant(Pack(graph, node, int8_kernels, program));
-    AddBands(program, threads);
-    const size_t scratch = program.scratch_bytes * (threads > 1 ? target.threads : 1);
-    node.operands = {input, graph::Reading(packed), graph::Writing(graph.AddScratch(scratch)),
-                     node.operands[kOutput]};
-    Replace(node,
-            {Format("{} hybrid conv", simd::Name(target.isa)), node.op->multiply_accumulates(),
-             threads > 1},
-            std::move(program));
+    Install(graph, node, *layer, input, target);
   }
 }
 

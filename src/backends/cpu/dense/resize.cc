@@ -10,6 +10,8 @@
 namespace twite::cpu {
 namespace {
 
+using FixedResize = portable::ResizeBilinear<int8_t, portable::FixedSampling>;
+
 enum ResizeOperand { kInput, kOutput, kScratch };
 
 // A thread takes about 10 us over this many outputs.
@@ -27,6 +29,8 @@ struct ResizeProgram {
   size_t input_image_bytes;
   size_t output_row_bytes;
   size_t scratch_pitch;
+  uint8_t input_flip;
+  uint8_t output_flip;
 
   void operator()(void* const* operands, ThreadPool* pool) const {
     ParallelFor(pool, images * bands, [&](int32_t task, int thread) {
@@ -43,7 +47,9 @@ struct ResizeProgram {
               .input_width = input_width,
               .channels = channels,
               .scratch = static_cast<Weight*>(operands[kScratch]) + thread * 3 * scratch_pitch,
-              .scratch_pitch = scratch_pitch});
+              .scratch_pitch = scratch_pitch,
+              .input_flip = input_flip,
+              .output_flip = output_flip});
     });
   }
 };
@@ -68,24 +74,34 @@ void TuneResize(graph::Graph& graph, graph::Node& node, Target target,
       static_cast<size_t>(std::max(horizontal.input, horizontal.output)) * channels;
   const size_t pitch = RoundUp(widest + simd::kResizeSlack, simd::kResizeSlack);
   const size_t scratch = 3 * pitch * sizeof(Weight) * (threads > 1 ? target.threads : 1);
+  const auto flip = [&](int operand) -> uint8_t {
+    return node.operands[operand].element == DataType::kUInt8 ? 0x80 : 0;
+  };
   node.operands.push_back(graph::Writing(graph.AddScratch(scratch)));
   Replace(node, {Format("{} resize", simd::Name(target.isa)), 0, threads > 1},
-          ResizeProgram<Weight>{kernel, Tabulate(vertical), Tabulate(horizontal), images,
-                                images % threads == 0 ? 1 : std::min(threads, vertical.output),
-                                horizontal.input, channels,
-                                pixel_bytes * vertical.input * horizontal.input,
-                                pixel_bytes * horizontal.output, pitch});
+          ResizeProgram<Weight>{
+              kernel, Tabulate(vertical), Tabulate(horizontal), images,
+              images % threads == 0 ? 1 : std::min(threads, vertical.output), horizontal.input,
+              channels, pixel_bytes * vertical.input * horizontal.input,
+              pixel_bytes * horizontal.output, pitch, flip(kInput), flip(kOutput)});
 }
 
 }  // namespace
+
+bool IsTunedInt8Resize(const graph::Node& node) {
+  return node.As<FixedResize>() != nullptr ||
+         node.As<portable::ResizeBilinear<int8_t, portable::FloatSampling>>() != nullptr;
+}
 
 void TuneResizes(graph::Graph& graph, Target target) {
   const auto& kernels = simd::KernelsFor<simd::ResizeKernels>(target.isa);
   for (graph::Node& node : graph.nodes) {
     TuneResize<float, portable::FloatSampling>(graph, node, target, kernels.float32);
-    TuneResize<int8_t, portable::FixedSampling>(graph, node, target, kernels.int8);
-    TuneResize<uint8_t, portable::FixedSampling>(graph, node, target, kernels.uint8);
-    TuneResize<uint8_t, portable::FloatSampling>(graph, node, target, kernels.uint8_in_float);
+    TuneResize<int8_t, portable::FloatSampling>(graph, node, target, kernels.int8_in_float);
+    if (const auto* fixed = node.As<FixedResize>()) {
+      TuneResize<int8_t, portable::FixedSampling>(
+          graph, node, target, fixed->vertical.ties_up ? kernels.int8_ties_up : kernels.int8);
+    }
   }
 }
 

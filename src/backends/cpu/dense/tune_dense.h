@@ -1,4 +1,4 @@
-// Tuned kernels for matrix products, hybrid layers, resizing and Fourier transforms.
+// Tuned kernels for matrix products, hybrid and int16 layers, resizing and Fourier transforms.
 #pragma once
 
 #include "backends/cpu/tune.h"
@@ -11,8 +11,13 @@ void DequantizeWeights(graph::Graph& graph);
 // Each takes over the quantisation of its input too.
 void TuneHybridLayers(graph::Graph& graph, Target target);
 
+void TuneInt16Layers(graph::Graph& graph, Target target);
+
 // MatMul, and dense layers whose weights or bias vary.
 void TuneMatMuls(graph::Graph& graph, Target target);
+
+// Whether it is an 8-bit resize, whose input and output may then be stored flipped.
+bool IsTunedInt8Resize(const graph::Node& node);
 
 void TuneResizes(graph::Graph& graph, Target target);
 void TuneFfts(graph::Graph& graph, Target target);

@@ -19,9 +19,6 @@ enum HybridHeaderRow {
   kHybridHeaderRows
 };
 
-// The quantisers may write this far past the end of their codes.
-inline constexpr int kQuantizeSlack = 64;
-
 using Grid = portable::DynamicQuantize::Grid;
 
 // What these tiles are really given. Of the base they use `real` and `residual`, but not `int8`.
@@ -44,6 +41,7 @@ struct HybridKernels {
   TileFunctions tiles;  // Dense only.
   // The grid that spans each run.
   void (*measure)(const Runs& runs, Grid* grids);
+  // It may write up to a vector past the end of the codes.
   void (*quantize)(const Runs& runs, const Grid* grids, int32_t grid_step);
 };
 
