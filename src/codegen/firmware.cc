@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/cortex_m/tune.h"
 #include "base/error.h"
 #include "base/math.h"
 #include "codegen/spelling.h"
@@ -142,6 +143,7 @@ Firmware CompileFirmware(const tflite::Model& model, const FirmwareOptions& opti
                        .graph = ops::Lower(model, options.request)};
   graph::Graph& graph = firmware.graph;
   passes::Optimize(graph);
+  if (options.target.extension != Extension::kNone) cortex_m::TuneForDsp(graph);
   graph.nodes.emplace(graph.nodes.begin());
   graph.nodes.emplace_back();
 
