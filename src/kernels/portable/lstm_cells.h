@@ -118,6 +118,11 @@ inline int16_t AddToInt16(int16_t value, int32_t term) {
 template <typename Sum, typename Value>
 Sum IntegerDot(const int8_t* weights, const Value* values, int32_t count, Sum offset) {
   auto sum = static_cast<decltype(Unsigned(offset))>(offset);
+  // Unrolled by hand for firmware built with -Os. Four products always fit in 32 bits.
+  for (; count >= 4; count -= 4, weights += 4, values += 4) {
+    sum += static_cast<decltype(sum)>(weights[0] * values[0] + weights[1] * values[1] +
+                                      weights[2] * values[2] + weights[3] * values[3]);
+  }
   for (int32_t i = 0; i < count; ++i) sum += static_cast<decltype(sum)>(weights[i] * values[i]);
   return static_cast<Sum>(sum);
 }

@@ -72,53 +72,71 @@ class Runner {
     }
   }
 
+  // A step is one chain of latencies, so values stay in registers unless they must be normalised.
   void StepLstm(const float* projected) const {
-    for (int32_t gate = 0; gate < layer_.gates; ++gate) {
-      if (gate != kOutputGate) OpenGate(gate, projected);
+    if (layer_.norm_weights == nullptr) {
+      const auto input = [&](int32_t gate, int32_t unit) {
+        return PeepingInput(gate, projected, unit);
+      };
+      for (int32_t unit = 0; unit < padded_; unit += kLanes)
+        Emit(unit, Remember(unit, input), input);
+    } else {
+      const auto input = [&](int32_t gate, int32_t unit) {
+        return At(layer_.sums + gate * padded_ + unit);
+      };
+      for (int32_t gate = 0; gate < layer_.gates; ++gate) {
+        if (gate != kOutputGate) Normalize(gate, projected);
+      }
+      for (int32_t unit = 0; unit < padded_; unit += kLanes) Remember(unit, input);
+      Normalize(kOutputGate, projected);  // Its peephole sees the new memory.
+      for (int32_t unit = 0; unit < padded_; unit += kLanes)
+        Emit(unit, At(layer_.work_memory + unit), input);
     }
-    for (int32_t unit = 0; unit < padded_; unit += kLanes) {
-      const float* gates = layer_.sums + unit;
-      const FloatVector forget = At(gates + kForgetGate * padded_);
-      const FloatVector admit = layer_.gates > kInputGate ? At(gates + kInputGate * padded_)
-                                                          : hn::Sub(Splat(1.0F), forget);
-      const FloatVector memory = hn::MulAdd(admit, At(gates + kCandidateGate * padded_),
-                                            hn::Mul(forget, At(layer_.work_memory + unit)));
-      Put(Within(memory, layer_.memory_range), layer_.work_memory + unit);
-    }
-    OpenGate(kOutputGate, projected);  // Its peephole sees the new memory.
-    const bool projects = layer_.projection.weights != nullptr;
-    for (int32_t unit = 0; unit < padded_; unit += kLanes) {
-      Put(hn::Mul(At(layer_.sums + kOutputGate * padded_ + unit),
-                  Tanh(At(layer_.work_memory + unit))),
-          (projects ? layer_.work_hidden : layer_.work_state) + unit);
-    }
-    if (projects) Project();
+    if (projects()) Project();
   }
 
-  // Replaces a gate's sums with its outputs.
-  void OpenGate(int32_t gate, const float* projected) const {
+  bool projects() const { return layer_.projection.weights != nullptr; }
+
+  FloatVector PeepingInput(int32_t gate, const float* projected, int32_t unit) const {
+    const FloatVector x = GateInput(gate, projected, unit);
+    if (layer_.peepholes == nullptr) return x;
+    return hn::MulAdd(At(layer_.peepholes + gate * padded_ + unit), At(layer_.work_memory + unit),
+                      x);
+  }
+
+  // Updates a vector of the memory, and returns it. input(gate, unit) gives a gate's input.
+  template <typename Input>
+  FloatVector Remember(int32_t unit, const Input& input) const {
+    const FloatVector forget = Logistic(input(kForgetGate, unit));
+    const FloatVector admit = layer_.gates > kInputGate ? Logistic(input(kInputGate, unit))
+                                                        : hn::Sub(Splat(1.0F), forget);
+    const FloatVector kept = hn::Mul(forget, At(layer_.work_memory + unit));
+    const FloatVector memory =
+        Within(hn::MulAdd(admit, Tanh(input(kCandidateGate, unit)), kept), layer_.memory_range);
+    Put(memory, layer_.work_memory + unit);
+    return memory;
+  }
+
+  template <typename Input>
+  void Emit(int32_t unit, FloatVector memory, const Input& input) const {
+    Put(hn::Mul(Logistic(input(kOutputGate, unit)), Tanh(memory)),
+        (projects() ? layer_.work_hidden : layer_.work_state) + unit);
+  }
+
+  // Replaces a gate's sums with its normalised inputs.
+  void Normalize(int32_t gate, const float* projected) const {
     const int32_t first = gate * padded_;
     float* sums = layer_.sums + first;
-    const bool normalized = layer_.norm_weights != nullptr;
-    const auto open = [gate](FloatVector x) {
-      return gate == kCandidateGate ? Tanh(x) : Logistic(x);
-    };
-    for (int32_t unit = 0; unit < padded_; unit += kLanes) {
-      FloatVector x = GateInput(gate, projected, unit);
-      if (layer_.peepholes != nullptr) {
-        x = hn::MulAdd(At(layer_.peepholes + first + unit), At(layer_.work_memory + unit), x);
-      }
-      Put(normalized ? x : open(x), sums + unit);
-    }
-    if (!normalized) return;
+    for (int32_t unit = 0; unit < padded_; unit += kLanes)
+      Put(PeepingInput(gate, projected, unit), sums + unit);
     const FloatVector mean = Mean(sums, [](FloatVector x) { return x; });
     const FloatVector variance =
         Mean(sums, [&](FloatVector x) { return hn::Mul(hn::Sub(x, mean), hn::Sub(x, mean)); });
     const FloatVector scale = hn::Div(Splat(1.0F), hn::Sqrt(hn::Add(variance, Splat(1e-8F))));
     for (int32_t unit = 0; unit < padded_; unit += kLanes) {
       const FloatVector x = hn::Mul(hn::Sub(At(sums + unit), mean), scale);
-      Put(open(hn::MulAdd(x, At(layer_.norm_weights + first + unit),
-                          At(layer_.norm_biases + first + unit))),
+      Put(hn::MulAdd(x, At(layer_.norm_weights + first + unit),
+                     At(layer_.norm_biases + first + unit)),
           sums + unit);
     }
   }

@@ -1,6 +1,7 @@
 // LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM and BIDIRECTIONAL_SEQUENCE_LSTM: reading their operands.
 #include <array>
 
+#include "base/limits.h"
 #include "graph/movement.h"
 #include "ops/recurrent/lstm_layer.h"
 #include "ops/registry.h"
@@ -43,7 +44,7 @@ LstmLayer ReadLayer(const Context& context, const Sequence& sequence, const Posi
   };
 
   const int32_t units = context.Input(first + kInputWeights + forget, "weight tensor", 2).dim(0);
-  Require(units > 0, "the layer has no units");
+  Require(CheckedExtent(int64_t{gates} * units) > 0, "the layer has no units");
   const bool projects = context.has_input(first + kProjection);
   const int32_t outputs =
       projects ? context.Input(first + kProjection, "projection", 2).dim(0) : units;
