@@ -114,6 +114,9 @@ struct Int8RecurrentKernels {
   bool unsigned_activations;
   void (*lstm)(const Int8Recurrence& layer);
   void (*dense)(const WideningDense& layer);
+  // The sums alone, without offsets. `staged` is scratch for the codes in whole vectors.
+  void (*multiply)(const PackedMatrix& matrix, const int8_t* codes, int32_t count, uint8_t* staged,
+                   int32_t* sums);
 };
 
 }  // namespace twite::simd

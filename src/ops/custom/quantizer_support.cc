@@ -5,13 +5,15 @@
 #include <cmath>
 
 #include "ops/custom/operands.h"
+#include "ops/math/elementwise.h"
 #include "ops/registry.h"
 
 namespace twite::ops {
 namespace {
 
 void LowerNumericVerify(const Context& context) {
-  const Value quantized = context.Input(0);
+  Value quantized = context.Input(0);
+  if (quantized.element == kFloat16) quantized = Cast(context.builder(), quantized, kFloat32);
   const Value exact = context.Input(1, "reference", kFloat32);
   Require(exact.count() == quantized.count(), "the input {} and the reference {} differ in size",
           quantized.shape, exact.shape);
@@ -42,7 +44,7 @@ void LowerHadamard(const Context& context) {
 
 Definitions QuantizerSupportOperators() {
   static constexpr Definition kDefinitions[] = {
-      {"NumericVerify", LowerNumericVerify, {kInt8, kUInt8, kInt16}},
+      {"NumericVerify", LowerNumericVerify, {kFloat16, kInt8, kUInt8, kInt16}},
       {"aeq.hadamard_rotation", LowerHadamard, {kFloat32}},
   };
   return kDefinitions;

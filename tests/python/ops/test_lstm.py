@@ -69,15 +69,15 @@ def test_int8_multipliers_have_their_last_bits_right():
 
 @pytest.mark.parametrize("op", ["LSTM", SEQUENCE])
 @pytest.mark.parametrize("options", OPTIONS[1:], ids=str)
-def test_integer_options(rng, op, options):
+def test_integer_options(rng, isa, op, options):
     g = Lstm("int8", **options).graph(rng, op, **CLIPS if op == "LSTM" else {})
     assert_agrees(g, LITERT_REF, calls=6)
 
 
 @pytest.mark.parametrize("memory_bits", range(9, 16))
-def test_integer_single_step(rng, memory_bits):
-    layer = Lstm("int8", batch=9, units=16, memory_bits=memory_bits, spread=8.0)
-    assert_agrees(layer.graph(rng, "LSTM"), LITERT_REF, calls=40)
+def test_integer_single_step(rng, target, memory_bits):
+    layer = Lstm("int8", batch=9, units=48, memory_bits=memory_bits, spread=8.0)
+    assert_agrees(layer.graph(rng, "LSTM"), LITERT_REF, calls=40, engine=target())
 
 
 def test_integer_with_8_bit_gates(rng):

@@ -11,9 +11,9 @@ def verifier(codes, exact, quant, **options):
     return g.output(g.custom("NumericVerify", *operands, options=options, dtype="float32"))
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "float16"])
 def test_numeric_verify_gives_the_errors(rng, dtype):
-    quant = random_quant(rng, dtype)
+    quant = None if dtype == "float16" else random_quant(rng, dtype)
     g = verifier((dtype, [2, 7]), ("float32", [2, 7]), quant, tolerance=1.0, log_if_failed=False)
     assert_agrees(g, LITERT_REF)
 

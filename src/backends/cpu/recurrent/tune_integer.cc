@@ -3,6 +3,7 @@
 #include <numeric>
 #include <optional>
 
+#include "backends/cpu/recurrent/extended_lstm.h"
 #include "backends/cpu/recurrent/packing.h"
 #include "backends/cpu/recurrent/tune_recurrent.h"
 #include "backends/cpu/tuned_op.h"
@@ -80,6 +81,39 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, const portable::Int8Lstm& 
           });
 }
 
+void TuneExtendedLstm(graph::Graph& graph, graph::Node& node,
+                      const portable::ExtendedInt8Lstm& lstm, Target target) {
+  std::vector<graph::Operand> operands = node.operands;
+  if (lstm.shape.diagonal || lstm.shape.outputs == 0 ||
+      !AreConstant(graph, {&operands[kRecurrentWeights], &operands[kLstmState]})) {
+    return;
+  }
+  const auto& kernels = simd::KernelsFor<Kernels>(target.isa);
+  const auto pack = [&](int weights, int biases,
+                        GateRows rows) -> std::optional<simd::PackedMatrix> {
+    if (!operands[weights].present()) return simd::PackedMatrix{};
+    const auto offsets =
+        Offsets(graph.Contents<int8_t>(operands[weights]), rows.gates * rows.units,
+                graph.Contents<int32_t>(operands[biases]), kernels.unsigned_activations ? 128 : 0);
+    if (!offsets) return std::nullopt;
+    operands[biases] = PackIntegers(graph, *offsets, rows);
+    return PackMatrix(graph, operands[weights], rows, 4);
+  };
+  const auto weights =
+      pack(kRecurrentWeights, kOffsets, {lstm.gates, lstm.shape.units, kernels.lanes});
+  const auto projection =
+      pack(kProjection, kProjectionBiases, {1, lstm.shape.outputs, kernels.lanes});
+  if (!weights || !projection) return;
+
+  const ExtendedLstm body(lstm, *weights, *projection, target.isa);
+  operands[kSumScratch] = graph::Writing(graph.AddScratch(body.sum_bytes()));
+  operands[kHiddenScratch] = graph::Writing(graph.AddScratch(body.work_bytes()));
+  node.operands = std::move(operands);
+  Replace(node,
+          {Format("{} extended int8 lstm", simd::Name(target.isa)), lstm.MultiplyAccumulates()},
+          body);
+}
+
 // The length of the longest equal runs of channels that each share one multiplier.
 int32_t RunLength(std::span<const portable::Multiplier> multipliers) {
   size_t length = multipliers.size();
@@ -145,6 +179,8 @@ void TuneIntegerRecurrences(graph::Graph& graph, Target target) {
   for (graph::Node& node : graph.nodes) {
     if (const auto* lstm = node.As<portable::Int8Lstm>()) {
       TuneLstm(graph, node, *lstm, target);
+    } else if (const auto* extended = node.As<portable::ExtendedInt8Lstm>()) {
+      TuneExtendedLstm(graph, node, *extended, target);
     } else if (const auto* conv = node.As<WideningConv>()) {
       TuneDense(graph, node, *conv, target);
     }

@@ -8,7 +8,7 @@ namespace twite::cpu {
 // The float and hybrid LSTM with tanh, and RNN.
 void TuneRealRecurrences(graph::Graph& graph, Target target);
 
-// The int8 LSTM without options, and dense layers from int8 to int16.
+// The int8 LSTMs with 16-bit gates, and dense layers from int8 to int16.
 void TuneIntegerRecurrences(graph::Graph& graph, Target target);
 
 }  // namespace twite::cpu

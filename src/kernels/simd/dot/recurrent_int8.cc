@@ -162,6 +162,12 @@ TWITE_FLATTEN void RunLstm(const Int8Recurrence& given) {
   }
 }
 
+void Multiply(const PackedMatrix& matrix, const int8_t* codes, int32_t count, uint8_t* staged,
+              int32_t* sums) {
+  Stage(codes, count, staged);
+  MultiplyVector<Int8Step>(matrix, staged, sums);
+}
+
 HWY_NOINLINE void MultiplyRows(const PackedMatrix& matrix, const uint8_t* staged, ptrdiff_t pitch,
                                int32_t* sums) {
   for (int32_t group = 0; group < matrix.groups; ++group) {
@@ -209,7 +215,8 @@ void RunDense(const WideningDense& given) {
 
 template <>
 const Int8RecurrentKernels& CompiledFor<Int8RecurrentKernels, kTargetIsa>() {
-  static constexpr Int8RecurrentKernels kKernels = {kLanes, kFlip != 0, RunLstm, RunDense};
+  static constexpr Int8RecurrentKernels kKernels = {kLanes, kFlip != 0, RunLstm, RunDense,
+                                                    Multiply};
   return kKernels;
 }
 
