@@ -18,6 +18,10 @@ void LookUp(Builder& builder, const Value& input, const ByteTable& table, const 
                builder.Constant(std::vector<uint8_t>(table.begin(), table.end())), output);
 }
 
+Operand TableOperand(Graph& graph, const ByteTable& table) {
+  return Reading(graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(table)))));
+}
+
 TensorType WithOtherSignedness(TensorType type) {
   const bool to_signed = type.element == DataType::kUInt8;
   type.element = to_signed ? DataType::kInt8 : DataType::kUInt8;

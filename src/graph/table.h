@@ -24,6 +24,9 @@ ByteTable Tabulate(DataType input_element, const Function& function) {
 
 void LookUp(Builder& builder, const Value& input, const ByteTable& table, const Value& output);
 
+// A new constant, for a pass that rewrites a table.
+Operand TableOperand(Graph& graph, const ByteTable& table);
+
 // The int8 type that holds the same real numbers as a uint8 one, or the reverse.
 TensorType WithOtherSignedness(TensorType type);
 

@@ -1,5 +1,7 @@
 #include "graph/table.h"
 #include "graph/uses.h"
+#include "kernels/portable/elementwise.h"
+#include "kernels/portable/quantized.h"
 #include "kernels/portable/table.h"
 #include "passes/passes.h"
 
@@ -21,8 +23,7 @@ void Compose(graph::Graph& graph, const graph::Node& first, graph::Node& second)
   const graph::ByteTable both =
       graph::Tabulate(DataType::kUInt8, [&](int32_t code) { return outer[inner[code]]; });
   second.operands[kInput] = first.operands[kInput];
-  second.operands[kTable] =
-      graph::Reading(graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(both)))));
+  second.operands[kTable] = graph::TableOperand(graph, both);
 }
 
 // Points the readers of a node's output at its input.
@@ -38,11 +39,51 @@ void Bypass(const graph::Node& node, const graph::Uses& uses) {
   }
 }
 
+// A value as a table of another, which is itself if no table makes it.
+struct ByteFunction {
+  graph::Operand source;
+  graph::ByteTable table;
+};
+
+ByteFunction Trace(const graph::Graph& graph, const graph::Uses& uses,
+                   const graph::Operand& value) {
+  const graph::Node* producer = uses.Producer(value);
+  if (!IsMovableTable(graph, producer)) {
+    return {value, graph::Tabulate(DataType::kUInt8, [](int32_t byte) { return byte; })};
+  }
+  const auto table = graph.Contents<uint8_t>(producer->operands[kTable]);
+  return {producer->operands[kInput],
+          graph::Tabulate(DataType::kUInt8, [&](int32_t byte) { return table[byte]; })};
+}
+
+// If both inputs are functions of one value, as in x * logistic(x), so is the result.
+template <typename Operation>
+void TabulateBinary(graph::Graph& graph, const graph::Uses& uses, graph::Node& node) {
+  const auto* binary = node.As<portable::Binary<Operation, int8_t>>();
+  if (binary == nullptr || binary->shape.rank != 1) return;
+  const auto [count, a_stride, b_stride] = binary->shape.loops[0];
+  const ByteFunction a = Trace(graph, uses, node.operands[0]);
+  const ByteFunction b = Trace(graph, uses, node.operands[1]);
+  if (a_stride != b_stride || a.source.buffer != b.source.buffer ||
+      a.source.offset != b.source.offset) {
+    return;
+  }
+  const graph::ByteTable table = graph::Tabulate(DataType::kUInt8, [&](int32_t byte) {
+    return binary->operation(static_cast<int8_t>(a.table[byte]),
+                             static_cast<int8_t>(b.table[byte]));
+  });
+  node.operands[kInput] = a.source;
+  node.operands[kTable] = graph::TableOperand(graph, table);
+  node.SetKernel(portable::Table{count});
+}
+
 }  // namespace
 
 void FuseTables(graph::Graph& graph) {
   const graph::Uses uses(graph);
   for (graph::Node& node : graph.nodes) {
+    TabulateBinary<portable::QuantizedMultiply>(graph, uses, node);
+    TabulateBinary<portable::QuantizedAdd>(graph, uses, node);
     if (!IsMovableTable(graph, &node)) continue;
     if (const graph::Node* first = uses.Producer(node.operands[kInput]);
         IsMovableTable(graph, first)) {

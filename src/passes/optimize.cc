@@ -6,6 +6,7 @@ void Optimize(graph::Graph& graph) {
   RemoveDeadNodes(graph);
   for (const auto pass : {
            FuseTables,
+           FuseClips,
            FusePadding,
        }) {
     pass(graph);

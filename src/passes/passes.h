@@ -11,8 +11,12 @@ void Optimize(graph::Graph& graph);
 // Drops nodes whose results nothing uses, and frees the constants that only they read.
 void RemoveDeadNodes(graph::Graph& graph);
 
-// Turns a chain of tables into one, and drops a table that changes nothing.
+// Turns all that is a function of one 8-bit value into one table, and drops a table that changes
+// nothing.
 void FuseTables(graph::Graph& graph);
+
+// Turns a float ReLU into the fused activation of the convolution or arithmetic before it.
+void FuseClips(graph::Graph& graph);
 
 // Turns zero padding of an image into the padding of the convolutions that read it.
 void FusePadding(graph::Graph& graph);

@@ -118,8 +118,7 @@ void FlipTableOperand(graph::Graph& graph, Node& node, bool output) {
   const auto old = graph.Contents<uint8_t>(node.operands[1]);
   const graph::ByteTable table = graph::Tabulate(
       DataType::kUInt8, [&](int32_t byte) { return output ? old[byte] ^ 0x80 : old[byte ^ 0x80]; });
-  node.operands[1] =
-      graph::Reading(graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(table)))));
+  node.operands[1] = graph::TableOperand(graph, table);
 }
 
 MapStep ToMapStep(const graph::Graph& graph, const Node& node, const simd::MapKernels& kernels) {
