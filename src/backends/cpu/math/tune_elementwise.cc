@@ -1,7 +1,6 @@
 // Gathers elementwise nodes into chains, working back from the last node of each.
 #include <algorithm>
-#include <functional>
-#include <optional>
+#include <numeric>
 
 #include "backends/cpu/math/map_program.h"
 #include "backends/cpu/math/tune_math.h"
@@ -108,19 +107,54 @@ class Chain {
   int inputs_ = 0;             // At most.
 };
 
+// Two nodes have one number if no control flow, or other node with effects, lies between them.
+std::vector<int> Regions(const graph::Graph& graph) {
+  std::vector<int> regions;
+  int barriers = 0;
+  for (const Node& node : graph.nodes) regions.push_back(barriers += node.op && !node.op->pure());
+  return regions;
+}
+
+// Makes each chain write over an input that it is the last to read, which saves a third of the
+// traffic between the caches.
+void WorkInPlace(graph::Graph& graph, const std::vector<Node*>& chains) {
+  const graph::Uses uses(graph);
+  const std::vector<int> regions = Regions(graph);
+  const auto region = [&](const Node* node) { return regions[node - graph.nodes.data()]; };
+  std::vector<graph::BufferId> homes(graph.buffers.size());
+  std::iota(homes.begin(), homes.end(), 0);
+  for (const Node* chain : chains) {
+    const graph::Operand& output = chain->operands.back();
+    if (uses.Producer(output) != chain) continue;
+    const auto can_serve = [&](const graph::Operand& input) {
+      const Node* producer = uses.Producer(input);
+      const auto reads_otherwise = [&](const graph::Operand& other) {
+        return other.buffer == input.buffer && other.count() != output.count();
+      };
+      return !input.written && producer != nullptr && region(producer) == region(chain) &&
+             uses.readers(input).back() == chain && input.bytes() == output.bytes() &&
+             std::ranges::none_of(chain->operands, reads_otherwise);
+    };
+    const auto spent = std::ranges::find_if(chain->operands, can_serve);
+    if (spent != chain->operands.end()) homes[output.buffer] = homes[spent->buffer];
+  }
+  for (Node& node : graph.nodes) {
+    for (graph::Operand& operand : node.operands) {
+      if (!operand.present() || homes[operand.buffer] == operand.buffer) continue;
+      operand.buffer = homes[operand.buffer];
+      graph.buffers[operand.buffer].overwritten = true;
+    }
+  }
+}
+
 class Chainer {
  public:
   Chainer(graph::Graph& graph, Target target)
       : graph_(graph),
         uses_(graph),
         target_(target),
-        kernels_(simd::KernelsFor<simd::MapKernels>(target.isa)) {
-    int barriers = 0;
-    for (const Node& node : graph.nodes) {
-      barriers += node.op && !node.op->pure();
-      barriers_before_.push_back(barriers);
-    }
-  }
+        kernels_(simd::KernelsFor<simd::MapKernels>(target.isa)),
+        regions_(Regions(graph)) {}
 
   void Tune(Node& last) {
     Chain chain({&last, ToMapStep(graph_, last, kernels_)});
@@ -182,24 +216,28 @@ class Chainer {
     };
     return IsTunedElementwise(graph_, node) && std::ranges::none_of(node.operands, changes) &&
            std::ranges::all_of(uses_.readers(result), reads_all_in_chain) &&
-           barriers_before_[&node - graph_.nodes.data()] ==
-               barriers_before_[last - graph_.nodes.data()];
+           regions_[&node - graph_.nodes.data()] == regions_[last - graph_.nodes.data()];
   }
 
   graph::Graph& graph_;
   const graph::Uses uses_;
   Target target_;
   const simd::MapKernels& kernels_;
-  std::vector<int> barriers_before_;  // Control flow, and other nodes with effects.
+  std::vector<int> regions_;
 };
 
 }  // namespace
 
 void TuneElementwise(graph::Graph& graph, Target target) {
   Chainer chainer(graph, target);
+  std::vector<Node*> chains;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (IsTunedElementwise(graph, *node)) chainer.Tune(*node);
+    if (!IsTunedElementwise(graph, *node)) continue;
+    chainer.Tune(*node);
+    chains.push_back(&*node);
   }
+  std::ranges::reverse(chains);
+  WorkInPlace(graph, chains);
   passes::RemoveDeadNodes(graph);
 }
 

@@ -8,7 +8,8 @@
 
 namespace twite::cpu {
 
-// Makes each chain of elementwise nodes one pass over memory.
+// Makes each chain of elementwise nodes one pass over memory, in place where it can be. Buffers
+// are then overwritten, so this comes after every pass that moves nodes.
 void TuneElementwise(graph::Graph& graph, Target target);
 
 // Reductions, pools, indices of extremes and softmax.

@@ -68,15 +68,24 @@ HWY_INLINE auto LoadWide(const T* from, int32_t count, uint8_t flip = 0) {
   }
 }
 
-// The reverse, which saturates.
+// The reverse, which saturates. Integers may also be stored as floats or as int64_t.
 template <typename Vector, typename T>
 HWY_INLINE void StoreNarrow(Vector values, T* to, int32_t count, uint8_t flip = 0) {
-  const hn::Rebind<T, Int32s> stored;
+  const hn::CappedTag<T, kLanes> stored;
   if constexpr (sizeof(T) == 1) {
     StoreSome(hn::Xor(hn::DemoteTo(stored, values), hn::Set(stored, static_cast<T>(flip))), stored,
               to, count);
   } else if constexpr (sizeof(T) == 2) {
     StoreSome(hn::DemoteTo(stored, values), stored, to, count);
+  } else if constexpr (sizeof(T) == 8) {
+    const hn::Half<Int32s> half;
+    StoreSome(hn::PromoteTo(stored, hn::LowerHalf(half, values)), stored, to,
+              Fewer(count, kLanes / 2));
+    if (count <= kLanes / 2) return;
+    StoreSome(hn::PromoteTo(stored, hn::UpperHalf(half, values)), stored, to + kLanes / 2,
+              count - kLanes / 2);
+  } else if constexpr (!hwy::IsSame<T, hn::TFromV<Vector>>()) {
+    StoreSome(hn::ConvertTo(stored, values), stored, to, count);
   } else {
     StoreSome(values, stored, to, count);
   }

@@ -62,10 +62,15 @@ class LinearForm {
 
   HWY_INLINE IntVector operator()(ByteVector widened_pairs) const {
     const auto pairs = hn::BitCast(Int16s(), widened_pairs);
+#if defined(__AVX512VNNI__)
+    return {_mm512_dpwssd_epi32(_mm512_dpwssd_epi32(bias_.raw, pairs.raw, low_.raw),
+                                hn::ShiftLeft<7>(pairs).raw, high_.raw)};
+#else
     IntVector other = Splat(0);
     IntVector sum = hn::ReorderWidenMulAccumulate(Int32s(), pairs, low_, Splat(0), other);
     sum = hn::ReorderWidenMulAccumulate(Int32s(), hn::ShiftLeft<7>(pairs), high_, sum, other);
     return hn::Add(hn::RearrangeToOddPlusEven(sum, other), bias_);
+#endif
   }
 
  private:
@@ -77,6 +82,14 @@ class LinearForm {
   hn::Vec<Int16s> low_;
   IntVector bias_;
 };
+
+HWY_INLINE hn::Mask<Int32s> AndHasAnyOf(hn::Mask<Int32s> so_far, IntVector x, IntVector bits) {
+#if defined(__AVX512F__)
+  return {_mm512_mask_test_epi32_mask(so_far.raw, x.raw, bits.raw)};
+#else
+  return hn::AndNot(hn::Eq(hn::And(x, bits), Splat(0)), so_far);
+#endif
+}
 
 TWITE_FLATTEN void AddLinearly(const MapSettings& given, const void* a_data, const void* b_data,
                                void* output_data, int32_t count) {
@@ -104,15 +117,15 @@ TWITE_FLATTEN void AddLinearly(const MapSettings& given, const void* a_data, con
     const ByteVector halves[] = {hn::InterleaveLower(Bytes(), x, y),
                                  hn::InterleaveUpper(Bytes(), x, y)};
     IntVector words[4];
-    IntVector nearest = sure_bits;
+    auto sure = hn::FirstN(Int32s(), kLanes);
     TWITE_UNROLL
     for (int i = 0; i < 4; ++i) {
       const IntVector sum = form(i % 2 == 0 ? hn::InterleaveLower(Bytes(), halves[i / 2], byte(0))
                                             : hn::InterleaveUpper(Bytes(), halves[i / 2], byte(0)));
-      nearest = i == 0 ? hn::And(sum, sure_bits) : hn::Min(nearest, hn::And(sum, sure_bits));
+      sure = AndHasAnyOf(sure, sum, sure_bits);
       words[i] = sum >> fraction_bits;
     }
-    if (HWY_UNLIKELY(!hn::AllFalse(Int32s(), hn::Eq(nearest, Splat(0))))) return false;
+    if (HWY_UNLIKELY(!hn::AllTrue(Int32s(), sure))) return false;
     StoreSome(hn::Xor(hn::Clamp(PackUnsigned(words), min, max), output_flip), Bytes(),
               static_cast<uint8_t*>(output_data) + at, lanes);
     return true;

@@ -24,7 +24,7 @@ struct MapSettings {
   uint8_t output_flip = 0;
 };
 
-// A unary kernel ignores `b`. The output overlaps neither input.
+// A unary kernel ignores `b`. The output may be an input of its own size, but overlaps no other.
 using MapFunction = void (*)(const MapSettings& settings, const void* a, const void* b,
                              void* output, int32_t count);
 
@@ -56,6 +56,7 @@ using VectorizedKernels = KernelList<
     portable::Unary<portable::Identity, uint8_t, float>,
     portable::Unary<portable::Identity, int16_t, float>,
     portable::Unary<portable::Identity, int32_t, float>,
+    portable::Unary<portable::Identity, int32_t, int64_t>,
     portable::Unary<portable::Quantize, float, int8_t>,
     portable::Unary<portable::Quantize, float, int16_t>,
     portable::Unary<portable::Dequantize, int8_t, float>,

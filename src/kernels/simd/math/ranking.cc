@@ -203,6 +203,15 @@ TWITE_FLATTEN void IndexOfExtreme(const Items& items) {
   const T* input = static_cast<const T*>(items.input) + items.first * size;
   const T* end = static_cast<const T*>(items.input) + outer * size;
   int32_t* output = static_cast<int32_t*>(items.output) + ptrdiff_t{items.first} * inner;
+  // As for the classes of each pixel. Knowing the range, the compiler leaves no branch in this
+  // loop.
+  if (sizeof(T) == 1 && inner == 1 && extent > 16 && extent <= 32) {
+    const auto* row = reinterpret_cast<const uint8_t*>(input);
+    for (int32_t item = items.count; item > 0; --item, row += extent) {
+      *output++ = SmallestKey(row, extent, Descending(flip), nullptr) & 255;
+    }
+    return;
+  }
   for (int32_t item = items.count; item > 0; --item, input += size, output += inner) {
     if (inner > 1) {
       IndexColumns(input, extent, inner, end, load, output);

@@ -225,8 +225,9 @@ class Folding {
     const ptrdiff_t size = ptrdiff_t{extent} * inner;
     Folding folding(kernel.reducer, items, outer * size, inner);
     const T* input = static_cast<const T*>(items.input) + items.first * size;
+    if (inner == 1 && extent < kShortRow) return folding.FoldShortRows(input, items.count, extent);
     for (int32_t item = 0; item < items.count; ++item, input += size) {
-      if (inner == 1 && sizeof(T) == 4 && extent >= kWidth) {
+      if (inner == 1 && sizeof(T) == 4) {
         folding.FoldRow(input, extent);
       } else if (inner == 1 || (2 * inner <= kWidth && size >= 32 * kWidth)) {
         folding.FoldNarrow(input, extent, inner);
@@ -248,14 +249,19 @@ class Folding {
                      (item / shape.rows.output * shape.rows.input + rows.first) * pitch;
       for (int32_t column = 0; column < shape.columns.output; ++column) {
         const portable::Overlap columns = portable::OverlapAt(shape.columns, column);
-        folding.FoldWindow(top + columns.first * shape.channels, rows.count, pitch, columns.count,
-                           shape.channels);
+        const T* corner = top + columns.first * shape.channels;
+        if (rows.count == 2 && columns.count == 2) {  // The commonest, unrolled.
+          folding.FoldWindow(corner, 2, pitch, 2, shape.channels);
+        } else {
+          folding.FoldWindow(corner, rows.count, pitch, columns.count, shape.channels);
+        }
       }
     }
   }
 
  private:
   static constexpr int32_t kWidth = kVectorBytes / sizeof(T);
+  static constexpr int32_t kShortRow = sizeof(T) == 4 ? kWidth : 32;
 
   HWY_INLINE Folding(const Reducer& reducer, const Items& items, ptrdiff_t inputs,
                      ptrdiff_t outputs_per_item)
@@ -267,30 +273,60 @@ class Folding {
         input_flip_(items.input_flip),
         output_flip_(items.output_flip) {}
 
-  template <typename State>
-  HWY_INLINE void Add(State& state, const T* first, ptrdiff_t pitch, int32_t count,
-                      int32_t lanes) const {
-    if (HWY_LIKELY(Reach(first + (count - 1) * pitch, input_end_, lanes) == kWidth)) {
-      folder_.Add(state, {first, pitch, count, kWidth});
-      return;
+  // Channels are in the lanes.
+  HWY_INLINE auto Fold(const T* corner, int32_t rows, ptrdiff_t pitch, int32_t columns,
+                       ptrdiff_t step, int32_t lanes) const {
+    auto state = folder_.Start();
+    const T* last = corner + (rows - 1) * pitch + (columns - 1) * step;
+    if (HWY_LIKELY(Reach(last, input_end_, lanes) == kWidth)) {
+      for (int32_t row = 0; row < rows; ++row) {
+        folder_.Add(state, {corner + row * pitch, step, columns, kWidth});
+      }
+      return state;
     }
-    for (int32_t i = 0; i < count; ++i, first += pitch) {
-      folder_.Add(state, {first, pitch, 1, Reach(first, input_end_, lanes)});
+    for (int32_t row = 0; row < rows; ++row, corner += pitch) {
+      // Only the last few cells of a row can be within a vector of the end.
+      int32_t whole = columns;
+      while (whole > 0 && input_end_ - (corner + (whole - 1) * step) < kWidth) --whole;
+      folder_.Add(state, {corner, step, whole, kWidth});
+      for (int32_t i = whole; i < columns; ++i)
+        folder_.Add(state, {corner + i * step, 0, 1, lanes});
     }
+    return state;
   }
 
-  // Channels are in the lanes.
+  template <typename State>
+  HWY_INLINE void Put(const State& state, int32_t cells, int32_t lanes) {
+    StoreSome(folder_.Finish(state, cells), hn::ScalableTag<T>(), output_,
+              Reach<T>(output_, output_end_, lanes));
+    output_ += lanes;
+  }
+
   HWY_INLINE void FoldWindow(const T* corner, int32_t rows, ptrdiff_t pitch, int32_t columns,
                              int32_t channels) {
     for (int32_t done = 0; done < channels; done += kWidth) {
       const int32_t lanes = Fewer(channels - done, kWidth);
-      auto state = folder_.Start();
-      for (int32_t row = 0; row < rows; ++row) {
-        Add(state, corner + row * pitch + done, channels, columns, lanes);
+      Put(Fold(corner + done, rows, pitch, columns, channels, lanes), rows * columns, lanes);
+    }
+  }
+
+  // Transposes the rows into lanes.
+  HWY_INLINE void FoldShortRows(const T* input, int32_t rows, int32_t extent) {
+    T columns[kShortRow * kWidth];
+    for (int32_t i = 0; i < extent; ++i) {
+      hn::StoreU(hn::Zero(hn::ScalableTag<T>()), hn::ScalableTag<T>(), columns + i * kWidth);
+    }
+    for (; rows > 0; rows -= kWidth) {
+      const int32_t lanes = Fewer(rows, kWidth);
+      for (int32_t i = 0; i < extent; ++i) {
+        for (ptrdiff_t lane = 0; lane < lanes; ++lane) {
+          columns[i * kWidth + lane] = input[lane * extent + i];
+        }
       }
-      StoreSome(folder_.Finish(state, rows * columns), hn::ScalableTag<T>(), output_,
-                Reach<T>(output_, output_end_, lanes));
-      output_ += lanes;
+      auto state = folder_.Start();
+      folder_.Add(state, {columns, kWidth, extent, kWidth});
+      Put(state, extent, lanes);
+      input += lanes * extent;
     }
   }
 
@@ -298,8 +334,8 @@ class Folding {
   HWY_INLINE void FoldNarrow(const T* input, int32_t extent, int32_t channels) {
     const int32_t pixels = kWidth / channels;
     const int32_t cells = extent >= 2 * pixels ? extent / pixels : 0;
-    auto state = folder_.Start();
-    if (cells > 0) Add(state, input, pixels * channels, cells, pixels * channels);
+    const int32_t lanes = pixels * channels;
+    const auto state = cells > 0 ? Fold(input, 1, 0, cells, lanes, lanes) : folder_.Start();
     for (int32_t channel = 0; channel < channels; ++channel) {
       auto folded = reducer_.Start();
       for (int32_t pixel = 0; cells > 0 && pixel < pixels; ++pixel) {

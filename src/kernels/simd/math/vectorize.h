@@ -43,7 +43,7 @@ TWITE_VECTORIZE_UNARY(Elu, Elu(x))
 TWITE_VECTORIZE_UNARY(HardSwish, hn::Mul(x, Between(Polynomial(x, 1.0F / 6, 0.5F), 0, 1)))
 TWITE_VECTORIZE_UNARY(Gelu, Gelu(x))
 TWITE_VECTORIZE_UNARY(TanhGelu, TanhGelu(x))
-TWITE_VECTORIZE_UNARY(Identity, hn::ConvertTo(Floats(), x))
+TWITE_VECTORIZE_UNARY(Identity, x)
 
 #undef TWITE_VECTORIZE_UNARY
 #undef TWITE_VECTORIZE_BINARY
