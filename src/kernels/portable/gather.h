@@ -67,5 +67,32 @@ struct GatherSlices {
   }
 };
 
+// Reverses the first lengths[b] steps of each sequence in [outer, first, middle, second, inner],
+// where one of `first` and `second` is the batch and the other the sequence.
+struct ReverseSequences {
+  int32_t element_size;
+  int32_t outer;
+  int32_t first;
+  int32_t middle;
+  int32_t second;
+  int32_t inner;
+  bool batch_first;
+
+  Fault Run(const uint8_t* input, const int32_t* lengths, uint8_t* output) const {
+    const ptrdiff_t bytes = ptrdiff_t{inner} * element_size;
+    const int32_t steps = batch_first ? second : first;
+    const ptrdiff_t stride = batch_first ? 1 : middle * second;
+    for (int32_t i = 0; i < outer * first * middle * second; ++i) {
+      const int32_t major = i / (middle * second) % first;
+      const int32_t length = lengths[batch_first ? major : i % second];
+      if (length < 0 || length > steps) return {Fault::kValueOutOfDomain, length, 0};
+      const int32_t step = batch_first ? i % second : major;
+      const ptrdiff_t source = i + (step < length ? (length - 1 - step - step) * stride : 0);
+      memcpy(output + i * bytes, input + source * bytes, static_cast<size_t>(bytes));
+    }
+    return {};
+  }
+};
+
 }  // namespace portable
 }  // namespace twite

@@ -1,6 +1,7 @@
 // Operators that pick slices by index.
 #include "ops/indexing/gather.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "graph/movement.h"
@@ -56,6 +57,28 @@ void LowerGatherNd(const Context& context) {
   context.SetOutput(0, output);
 }
 
+void LowerReverseSequence(const Context& context) {
+  const auto options = context.options<tflite::ReverseSequenceOptions>();
+  const Value input = context.Input(0);
+  const Value lengths = IndexInput(context, 1);
+  const int sequence = NormalizeAxis(options.seq_dim, input.rank());
+  const int batch = NormalizeAxis(options.batch_dim, input.rank());
+  Require(sequence != batch, "axis {} cannot be both the batch and the sequence", batch);
+  Require(lengths.shape == Shape{input.dim(batch)}, "the lengths are {}; they must be [{}]",
+          lengths.shape, input.dim(batch));
+  const auto [first, second] = std::minmax(sequence, batch);
+  const Value output = context.builder().Temporary(input);
+  context.Call(portable::ReverseSequences{.element_size = BitsPerElement(input.element) / 8,
+                                          .outer = Product(input.shape, 0, first),
+                                          .first = input.dim(first),
+                                          .middle = Product(input.shape, first + 1, second),
+                                          .second = input.dim(second),
+                                          .inner = Product(input.shape, second + 1, input.rank()),
+                                          .batch_first = batch == first},
+               input, lengths, output);
+  context.SetOutput(0, output);
+}
+
 }  // namespace
 
 Value Gather(graph::Builder& builder, const Value& input, const Value& indices, int axis,
@@ -96,6 +119,7 @@ Definitions GatherOperators() {
   static constexpr Definition kDefinitions[] = {
       {Builtin::GATHER, LowerGather, TypeSet::Any()},
       {Builtin::GATHER_ND, LowerGatherNd, TypeSet::Any()},
+      {Builtin::REVERSE_SEQUENCE, LowerReverseSequence, TypeSet::Any()},
   };
   return kDefinitions;
 }
