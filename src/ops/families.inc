@@ -2,6 +2,7 @@
 #include "ops/control/list.inc"
 #include "ops/custom/list.inc"
 #include "ops/dense/list.inc"
+#include "ops/flex/list.inc"
 #include "ops/image/list.inc"
 #include "ops/indexing/list.inc"
 #include "ops/math/list.inc"

@@ -174,6 +174,14 @@ FlexOptions::Value FlexOptions::Get(std::string_view key) const {
   return *value;
 }
 
+std::string_view FlexOptions::StringAt(std::span<const std::byte> bytes, size_t position) {
+  const Value list = Value::Root(bytes);
+  const size_t width = list.target_width_;
+  const size_t count = list.type_ == kVector ? list.Length(width + 1) : 0;
+  Require(position < count, "the options must be a list of at least {} strings", position + 1);
+  return Value::Untyped(bytes, "list entry", list.Target(), width, count, position).String();
+}
+
 bool FlexOptions::Has(std::string_view key) const { return Find(key).has_value(); }
 
 int32_t FlexOptions::Int(std::string_view key, std::optional<int32_t> fallback) const {

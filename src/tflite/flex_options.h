@@ -19,6 +19,9 @@ class FlexOptions {
   // No bytes are an empty map. Throws if there are some and they are not a map.
   explicit FlexOptions(std::span<const std::byte> bytes);
 
+  // For options that are a list rather than a map, as those of Flex operators are.
+  static std::string_view StringAt(std::span<const std::byte> bytes, size_t position);
+
   bool Has(std::string_view key) const;
 
   // Integers, floats and bools stand in for each other, but Int takes only whole numbers that fit.
