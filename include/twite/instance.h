@@ -88,6 +88,12 @@ class Instance {
   // Copies `data`, which must have exactly the input's size.
   Status SetInput(int position, std::span<const std::byte> data);
 
+  // The memory of a string tensor holds handles, so its text goes through these two. SetStrings
+  // copies one string for each element of the input. Strings reads any view that this instance
+  // gave, and its result lasts until the next SetStrings or Run, a sibling's included.
+  Status SetStrings(int position, std::span<const std::string_view> strings);
+  Result<std::vector<std::string_view>> Strings(const TensorView& tensor) const;
+
   // Makes runs use the caller's memory in place of the instance's own, with no copy. It must have
   // exactly the tensor's size, be aligned to its element, and overlap no output. An empty span
   // ends the binding. A run never writes to an input. An output whose shape may depend on the

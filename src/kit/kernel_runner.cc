@@ -44,7 +44,8 @@ struct Life {
     executor.Attach(arena, state);
   }
 
-  runtime::StateStore state;
+  StringPool strings;
+  runtime::StateStore state{strings};
   std::atomic<bool> cancelled = false;
   runtime::Executor executor;
 };

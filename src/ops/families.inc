@@ -8,3 +8,4 @@
 #include "ops/math/list.inc"
 #include "ops/movement/list.inc"
 #include "ops/recurrent/list.inc"
+#include "ops/text/list.inc"

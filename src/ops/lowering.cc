@@ -7,6 +7,7 @@
 #include "ops/kit/lower_kernel.h"
 #include "ops/registry.h"
 #include "ops/support.h"
+#include "ops/text/constants.h"
 #include "tflite/calls.h"
 #include "tflite/constants.h"
 
@@ -78,7 +79,10 @@ Value Lowering::Materialize(int subgraph, const tflite::Tensor& tensor) {
   if (tensor.count() == 0) return builder_.Temporary(CoreType(tensor));
   Require(!tensor.data.empty(), "{} is read, but has no data and no operator has written it",
           tflite::DescribeTensor(tensor));
-  if (tensor.element == kString) Unsupported("{} holds strings", tflite::DescribeTensor(tensor));
+  if (tensor.element == kString) {
+    if (!strings_) strings_.emplace(ConstantStrings(model_));
+    return builder_.Constant(tensor, StringHandles(tensor, *strings_));
+  }
   return Conform(builder_, builder_.Constant(UnpackedType(tensor), tflite::DenseData(tensor)),
                  tensor);
 }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/string_pool.h"
 #include "graph/builder.h"
 #include "ops/resources.h"
 #include "tflite/model.h"
@@ -120,6 +121,7 @@ class Lowering {
   std::map<std::pair<int, int>, graph::Value> stored_;
   std::map<const graph::Value*, graph::Value> extents_;  // By slot in a frame.
   std::map<std::tuple<graph::BufferId, size_t, size_t>, graph::Value> specialized_;
+  std::optional<StringPool> strings_;  // The constant ones, once one is used.
   size_t guards_ = 0;
   bool guessing_;
   bool guessed_ = false;

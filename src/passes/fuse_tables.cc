@@ -1,3 +1,4 @@
+#include "graph/relocate.h"
 #include "graph/table.h"
 #include "graph/uses.h"
 #include "kernels/portable/elementwise.h"
@@ -24,19 +25,6 @@ void Compose(graph::Graph& graph, const graph::Node& first, graph::Node& second)
       graph::Tabulate(DataType::kUInt8, [&](int32_t code) { return outer[inner[code]]; });
   second.operands[kInput] = first.operands[kInput];
   second.operands[kTable] = graph::TableOperand(graph, both);
-}
-
-// Points the readers of a node's output at its input.
-void Bypass(const graph::Node& node, const graph::Uses& uses) {
-  const graph::Value& input = node.operands[kInput];
-  const graph::Value& output = node.operands[kOutput];
-  for (graph::Node* reader : uses.readers(output)) {
-    for (graph::Operand& operand : reader->operands) {
-      if (operand.buffer != output.buffer) continue;
-      operand.buffer = input.buffer;
-      operand.offset += input.offset;
-    }
-  }
 }
 
 // A value as a table of another, which is itself if no table makes it.
@@ -90,7 +78,8 @@ void FuseTables(graph::Graph& graph) {
       Compose(graph, *first, node);
     }
     if (graph::IsExclusiveOr(graph, node, 0) && uses.Producer(node.operands[kOutput]) == &node) {
-      Bypass(node, uses);
+      const graph::Value& output = node.operands[kOutput];
+      graph::Relocate(uses.readers(output), output.buffer, node.operands[kInput]);
     }
   }
 }

@@ -18,6 +18,13 @@ void FuseTables(graph::Graph& graph);
 // Turns a float ReLU into the fused activation of the convolution or arithmetic before it.
 void FuseClips(graph::Graph& graph);
 
+// Turns a copy of a copy into one, and drops a copy that leaves the order as it is.
+void FuseCopies(graph::Graph& graph);
+
+// Makes the producer of a contiguous part of a concatenation write straight into its place. The
+// whole then lives longer, so Optimize leaves this to targets that have memory to spare.
+void PlaceParts(graph::Graph& graph);
+
 // Turns zero padding of an image into the padding of the convolutions that read it.
 void FusePadding(graph::Graph& graph);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ops/text/constants.h"
 #include "tflite/constants.h"
 #include "tflite/printable.h"
 #include "tflite/reader.h"
@@ -18,6 +19,7 @@ CompiledModel::CompiledModel(SharedBytes bytes, const std::string& folder,
                              const ModelOptions& options)
     : bytes_(std::move(bytes)),
       file_(tflite::Read(bytes_, folder)),
+      strings_(ops::ConstantStrings(file_)),
       isa_(simd::ChooseIsa()),
       kernels_(options) {}
 

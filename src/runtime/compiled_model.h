@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/string_pool.h"
 #include "ops/kit/kernel_set.h"
 #include "runtime/plan.h"
 #include "tflite/model.h"
@@ -20,6 +21,7 @@ class CompiledModel {
 
   const SharedBytes& bytes() const { return bytes_; }
   const tflite::Model& file() const { return file_; }
+  const StringPool& strings() const { return strings_; }
   std::span<const KernelRegistration> kernels() const { return kernels_.registrations(); }
 
   // With no key, the main subgraph, under its signature's names if it has one.
@@ -36,6 +38,7 @@ class CompiledModel {
  private:
   SharedBytes bytes_;
   tflite::Model file_;
+  StringPool strings_;
   simd::Isa isa_;
   ops::KernelSet kernels_;
 

@@ -22,7 +22,8 @@ class Instance::Impl : public runtime::Session {
 Result<Instance> Instance::Create(const Model& model, const InstanceOptions& options) {
   return Catch([&] {
     return Instance(
-        std::make_unique<Impl>(model.compiled(), options, std::make_shared<runtime::StateStore>()));
+        std::make_unique<Impl>(model.compiled(), options,
+                               std::make_shared<runtime::StateStore>(model.compiled()->strings())));
   });
 }
 
@@ -63,6 +64,14 @@ Status Instance::Resize(int position, const Shape& shape) {
 
 Status Instance::SetInput(int position, std::span<const std::byte> data) {
   return Catch([&] { impl_->SetInput(position, data); });
+}
+
+Status Instance::SetStrings(int position, std::span<const std::string_view> strings) {
+  return Catch([&] { impl_->SetStrings(position, strings); });
+}
+
+Result<std::vector<std::string_view>> Instance::Strings(const TensorView& tensor) const {
+  return Catch([&] { return impl_->state()->strings().Read(tensor); });
 }
 
 Status Instance::BindInput(int position, std::span<const std::byte> memory) {

@@ -45,6 +45,14 @@ Session::Session(std::shared_ptr<CompiledModel> model, const InstanceOptions& op
     key_.request.input_shapes.push_back(input.info().shape);
     input.Allocate(input.info().shape);
   }
+  holder_ = state_->strings().Register([this] { return Tensors(); });
+}
+
+std::vector<TensorView> Session::Tensors() {
+  std::vector<TensorView> tensors = state_->Views();
+  for (const Port& input : inputs_) tensors.push_back(input.view());
+  for (size_t i = 0; i < outputs_.size() + kept_.size(); ++i) tensors.push_back(Result(i).view());
+  return tensors;
 }
 
 void Session::Resize(int position, const Shape& shape) {
@@ -69,6 +77,13 @@ void Session::SetInput(int position, std::span<const std::byte> data) {
   if (input.bound()) BindInput(position, {});  // Memory that the caller bound is not ours to write.
   std::ranges::copy(data, input.memory().data());
   last_run_.inputs_changed = true;
+}
+
+void Session::SetStrings(int position, std::span<const std::string_view> strings) {
+  const std::vector<int32_t> handles =
+      state_->strings().Add(At(inputs_, "input", position).info(), strings);
+  SetInput(position, std::as_bytes(std::span(handles)));
+  state_->strings().Tidy();
 }
 
 void Session::BindInput(int position, std::span<std::byte> memory) {
@@ -163,6 +178,7 @@ void Session::Attach() {
 }
 
 void Session::Run() {
+  state_->strings().Tidy();
   cancelled_.store(false, std::memory_order_relaxed);
   last_run_ = {};
   Executor& executor = Prepare();

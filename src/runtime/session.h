@@ -29,6 +29,7 @@ class Session {
 
   void Resize(int position, const Shape& shape);
   void SetInput(int position, std::span<const std::byte> data);
+  void SetStrings(int position, std::span<const std::string_view> strings);
   void BindInput(int position, std::span<std::byte> memory);
   void BindOutput(int position, std::span<std::byte> memory);
   // Makes these inner tensors, and no others, results of each run.
@@ -62,6 +63,7 @@ class Session {
     int32_t extent;
   };
 
+  std::vector<TensorView> Tensors();
   void Renew();
   void Attach();
   Port& Result(size_t position);
@@ -84,6 +86,7 @@ class Session {
   LastRun last_run_;
   std::optional<ThreadPool> pool_;
   graph::RunContext context_;
+  std::shared_ptr<StringStore::Holder> holder_;
 };
 
 }  // namespace twite::runtime

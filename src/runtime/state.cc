@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/string_user.h"
 #include "tflite/printable.h"
 
 namespace twite::runtime {
@@ -40,6 +41,7 @@ std::shared_ptr<graph::Resident> StateStore::Attach(const graph::ResidentOp& op)
   std::weak_ptr<graph::Resident>& known = residents_[op.identity()];
   std::shared_ptr<graph::Resident> resident = known.lock();
   if (!resident) known = resident = op.MakeResident();
+  if (auto* user = dynamic_cast<graph::StringUser*>(resident.get())) user->pool = &strings_.pool();
   return resident;
 }
 
@@ -59,6 +61,12 @@ void StateStore::Reset() {
 }
 
 void StateStore::RequireComplete() const {
+  for (const auto& [name, entry] : entries_) {
+    if (entry.info.element == DataType::kString) {
+      Unsupported("the variable \"{}\" holds strings, which cannot be saved or restored",
+                  tflite::Printable(name));
+    }
+  }
   for (const auto& [identity, known] : residents_) {
     if (const auto resident = known.lock(); resident && resident->remembers()) {
       Unsupported(

@@ -11,12 +11,18 @@
 #include "base/bytes.h"
 #include "graph/graph.h"
 #include "graph/resident.h"
+#include "runtime/strings.h"
 
 namespace twite::runtime {
 
 // State lives outside the arena, so that it outlasts a change of plan.
 class StateStore {
  public:
+  // `constants` must outlive the store.
+  explicit StateStore(const StringPool& constants) : strings_(constants) {}
+
+  StringStore& strings() { return strings_; }
+
   // The memory of a kState buffer that `subgraph` reads, or else writes, first. It starts afresh if
   // it is new or its size has changed; but a read of what another signature sized otherwise fails.
   std::byte* Attach(const graph::Buffer& buffer, int subgraph, bool reading);
@@ -46,6 +52,7 @@ class StateStore {
 
   std::map<std::string, Entry> entries_;
   std::map<std::string, std::weak_ptr<graph::Resident>> residents_;
+  StringStore strings_;
   uint64_t epoch_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "backends/cpu/tune.h"
 
 #include "backends/cpu/conv/tune_conv.h"
+#include "backends/cpu/copies.h"
 #include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/recurrent/tune_recurrent.h"
@@ -13,6 +14,7 @@ namespace twite::cpu {
 void Tune(graph::Graph& graph, Target target) {
   if (target.isa == simd::Isa::kScalar) return;
   passes::PruneChannels(graph, 8);
+  passes::PlaceParts(graph);
   ChooseSignedness(graph, target);
   DequantizeWeights(graph);
   TuneConvolutions(graph, target);
@@ -24,6 +26,7 @@ void Tune(graph::Graph& graph, Target target) {
   TuneRealRecurrences(graph, target);
   TuneIntegerRecurrences(graph, target);
   TuneDetection(graph, target);
+  TuneCopies(graph, target);
   TuneReductions(graph, target);
   TuneElementwise(graph, target);
   passes::RemoveDeadNodes(graph);

@@ -54,17 +54,6 @@ struct Copy {
   }
 };
 
-// Fills `bytes` with an element of `size` bytes, and advances `output` past them. It doubles the
-// filled part, so that any size goes at memcpy's speed.
-inline void Repeat(const uint8_t* element, size_t size, size_t bytes, uint8_t*& output) {
-  if (bytes == 0) return;
-  memcpy(output, element, size);
-  for (size_t done = size; done < bytes; done *= 2) {
-    memcpy(output + done, output, done < bytes - done ? done : bytes - done);
-  }
-  output += bytes;
-}
-
 constexpr int32_t kMaxPadRank = 8;
 
 // Surrounds a tensor with a constant. `fill` is one element.
@@ -85,15 +74,14 @@ struct Pad {
 
   // Advances both pointers past the axes from `level` inward.
   void Visit(int32_t level, const uint8_t*& input, const uint8_t* fill, uint8_t*& output) const {
-    const size_t size = static_cast<size_t>(element_size);
-    size_t inner = size;
+    size_t inner = static_cast<size_t>(element_size);
     bool padded = false;
     for (int32_t i = level + 1; i < rank; ++i) {
       inner *= static_cast<size_t>(axes[i].before + axes[i].extent + axes[i].after);
       padded = padded || axes[i].before + axes[i].after > 0;
     }
     const Axis& axis = axes[level];
-    Repeat(fill, size, static_cast<size_t>(axis.before) * inner, output);
+    Fill(fill, static_cast<size_t>(axis.before) * inner, output);
     if (padded) {
       for (int32_t i = 0; i < axis.extent; ++i) Visit(level + 1, input, fill, output);
     } else {
@@ -102,7 +90,18 @@ struct Pad {
       input += bytes;
       output += bytes;
     }
-    Repeat(fill, size, static_cast<size_t>(axis.after) * inner, output);
+    Fill(fill, static_cast<size_t>(axis.after) * inner, output);
+  }
+
+  // Doubles the filled part, so that any element size goes at memcpy's speed.
+  void Fill(const uint8_t* fill, size_t bytes, uint8_t*& output) const {
+    if (bytes == 0) return;
+    size_t done = static_cast<size_t>(element_size);
+    memcpy(output, fill, done);
+    for (; done < bytes; done *= 2) {
+      memcpy(output + done, output, done < bytes - done ? done : bytes - done);
+    }
+    output += bytes;
   }
 };
 

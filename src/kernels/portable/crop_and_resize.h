@@ -49,7 +49,8 @@ struct CropAndResize {
   // Each box is (top, left, bottom, right), and `sources` says which image it is in.
   Fault Run(const float* images, const float* box, const int32_t* sources, float* output) const {
     for (int32_t i = 0; i < boxes; ++i, box += 4) {
-      if (sources[i] < 0 || sources[i] >= batch) return {Fault::kIndexOutOfRange, sources[i], batch};
+      if (sources[i] < 0 || sources[i] >= batch)
+        return {Fault::kIndexOutOfRange, sources[i], batch};
       const float* image = images + sources[i] * rows.input * columns.input * channels;
       for (int32_t row = 0; row < rows.output; ++row) {
         const Sample y = rows.At(box[0], box[2], row, nearest);

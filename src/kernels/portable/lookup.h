@@ -93,7 +93,7 @@ struct OneHot {
   void Run(const int32_t* indices, const uint8_t* on, const uint8_t* off, uint8_t* output) const {
     const size_t size = static_cast<size_t>(element_size);
     uint8_t* end = output;
-    Repeat(off, size, static_cast<size_t>(outer * depth * inner) * size, end);
+    Pad{element_size, 0, {}}.Fill(off, static_cast<size_t>(outer * depth * inner) * size, end);
     for (int32_t row = 0; row < outer; ++row) {
       for (int32_t i = 0; i < inner; ++i) {
         const int32_t index = *indices++;

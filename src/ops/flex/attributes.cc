@@ -65,7 +65,8 @@ int32_t TakeInteger(std::string_view& bytes, std::string_view name) {
 }  // namespace
 
 FlexAttributes::FlexAttributes(const tflite::Operator& op) {
-  if (!op.custom_options.empty()) node_ = tflite::FlexOptions::StringAt(op.custom_options.span(), 1);
+  if (!op.custom_options.empty())
+    node_ = tflite::FlexOptions::StringAt(op.custom_options.span(), 1);
 }
 
 std::string_view FlexAttributes::Find(std::string_view name) const {

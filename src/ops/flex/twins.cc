@@ -11,12 +11,23 @@ namespace twite::ops {
 namespace {
 
 // Gives a twin its options, and its inputs if they differ.
-using Adapter = void(const Context& context, const FlexAttributes& attributes, tflite::Operator& twin);
+using Adapter = void(const Context& context, const FlexAttributes& attributes,
+                     tflite::Operator& twin);
 
 void LowerTwin(const Context& context, Builtin code, Adapter* adapt) {
-  tflite::Operator twin = {.code = code, .inputs = context.op().inputs, .outputs = context.op().outputs};
+  tflite::Operator twin = {
+      .code = code, .inputs = context.op().inputs, .outputs = context.op().outputs};
   if (adapt != nullptr) adapt(context, FlexAttributes(context.op()), twin);
-  FindDefinition(twin)->lower(context.With(twin));
+  std::vector<Value> values(context.subgraph().tensors.size());
+  for (const int input : twin.inputs) {
+    if (input >= 0) values[input] = context.Tensor(input);
+  }
+  FindDefinition(twin)->lower(
+      Context(context.lowering(), context.builder().origin().subgraph, twin, values));
+  for (int position = 0; position < context.output_count(); ++position) {
+    const Value& output = values[context.file_output(position).index];
+    if (output.present()) context.SetOutput(position, output);
+  }
 }
 
 template <Builtin kCode, Adapter* kAdapt = nullptr>
@@ -26,7 +37,8 @@ void Twin(const Context& context) {
 
 void ChannelsLast(const Context&, const FlexAttributes& attributes, tflite::Operator&) {
   const std::string_view format = attributes.String("data_format", "NHWC");
-  if (format != "NHWC") Unsupported("the data format is {}; NHWC is implemented", tflite::Printable(format));
+  if (format != "NHWC")
+    Unsupported("the data format is {}; NHWC is implemented", tflite::Printable(format));
 }
 
 // An attribute with an entry for each axis of an image, as {rows, columns}.
@@ -40,7 +52,8 @@ std::array<int32_t, 2> Spatial(const FlexAttributes& attributes, std::string_vie
 }
 
 template <typename Options>
-Options WindowOptions(const Context& context, const FlexAttributes& attributes, tflite::Operator& twin) {
+Options WindowOptions(const Context& context, const FlexAttributes& attributes,
+                      tflite::Operator& twin) {
   ChannelsLast(context, attributes, twin);
   const std::string_view padding = attributes.String("padding", "VALID");
   if (padding != "SAME" && padding != "VALID") {
@@ -60,9 +73,10 @@ void Convolution(const Context& context, const FlexAttributes& attributes, tflit
   twin.options = options;
   const Value filter = context.Input(1, "filter", 4);
   // The output tensor holds the rearranged filter until the twin has read it.
-  context.SetOutput(0, twin.code == Builtin::CONV_2D
-                           ? graph::Transpose(context.builder(), filter, {3, 0, 1, 2})
-                           : filter.View({1, filter.dim(0), filter.dim(1), Product(filter.shape, 2, 4)}));
+  context.SetOutput(
+      0, twin.code == Builtin::CONV_2D
+             ? graph::Transpose(context.builder(), filter, {3, 0, 1, 2})
+             : filter.View({1, filter.dim(0), filter.dim(1), Product(filter.shape, 2, 4)}));
   twin.inputs = {twin.inputs[0], twin.outputs[0]};
 }
 
@@ -156,7 +170,8 @@ Definitions FlexTwinOperators() {
       {"FlexGreater", Twin<GREATER>, kNumbers},
       {"FlexGreaterEqual", Twin<GREATER_EQUAL>, kNumbers},
       {"FlexSelectV2", Twin<SELECT_V2>, kNumbers, 1},
-      {"FlexCast", Twin<CAST>, kNumbers | TypeSet{kBool, kFloat16, kFloat64, kInt8, kUInt8, kInt16}},
+      {"FlexCast", Twin<CAST>,
+       kNumbers | TypeSet{kBool, kFloat16, kFloat64, kInt8, kUInt8, kInt16}},
       {"FlexAbs", Twin<ABS>, kReal},
       {"FlexNeg", Twin<NEG>, kNumbers},
       {"FlexExp", Twin<EXP>, kReal},
@@ -179,7 +194,8 @@ Definitions FlexTwinOperators() {
       {"FlexAll", Twin<REDUCE_ALL, KeepDims>, {kBool}},
       {"FlexAny", Twin<REDUCE_ANY, KeepDims>, {kBool}},
       {"FlexConv2D", Twin<CONV_2D, Convolution<tflite::Conv2DOptions>>, kReal},
-      {"FlexDepthwiseConv2dNative", Twin<DEPTHWISE_CONV_2D, Convolution<tflite::DepthwiseConv2DOptions>>, kReal},
+      {"FlexDepthwiseConv2dNative",
+       Twin<DEPTHWISE_CONV_2D, Convolution<tflite::DepthwiseConv2DOptions>>, kReal},
       {"FlexMaxPool", Twin<MAX_POOL_2D, Pool>, kReal},
       {"FlexAvgPool", Twin<AVERAGE_POOL_2D, Pool>, kReal},
       {"FlexMatMul", Twin<BATCH_MATMUL, Adjoints>, kReal},

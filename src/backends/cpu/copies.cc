@@ -1,0 +1,150 @@
+#include "backends/cpu/copies.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "backends/cpu/tuned_op.h"
+#include "graph/movement.h"
+#include "kernels/simd/move.h"
+
+namespace twite::cpu {
+namespace {
+
+using Loop = simd::MovePlane::Loop;
+
+// An innermost loop shorter than this spends more on starting than on moving.
+constexpr ptrdiff_t kShortLoop = 8;
+// Below this many bytes in a row, padding by rows is slower than writing the middle twice.
+constexpr size_t kShortRowBytes = 1024;
+
+class StridedCopy {
+ public:
+  StridedCopy(const portable::Copy& copy, const simd::MoveKernels& kernels) {
+    const ptrdiff_t size = copy.element_size;
+    for (const portable::Copy::Loop& loop : std::span(copy.loops, copy.rank)) {
+      outer_.push_back({loop.extent, loop.input_stride * size, loop.output_stride * size});
+    }
+    plane_.bytes = copy.run_bytes();
+    if (ChooseTranspose()) {
+      kernel_ = kernels.transpose(plane_.bytes);
+      return;
+    }
+    kernel_ = kernels.runs(plane_.bytes);
+    while (outer_.size() < 2) outer_.insert(outer_.begin(), {1, 0, 0});
+    plane_.columns = Take(outer_.end() - 1);
+    plane_.rows = Take(outer_.end() - 1);
+    if (plane_.columns.extent < std::min(kShortLoop, plane_.rows.extent)) {
+      std::swap(plane_.rows, plane_.columns);
+    }
+  }
+
+  void Run(const void* input, void* output) const {
+    Visit(0, static_cast<const uint8_t*>(input), static_cast<uint8_t*>(output));
+  }
+
+ private:
+  Loop Take(std::vector<Loop>::iterator loop) {
+    const Loop taken = *loop;
+    outer_.erase(loop);
+    return taken;
+  }
+
+  bool ChooseTranspose() {
+    const auto bytes = static_cast<ptrdiff_t>(plane_.bytes);
+    const auto contiguous = [&](ptrdiff_t Loop::*stride) {
+      return std::ranges::find_if(outer_, [&](const Loop& loop) {
+        return loop.*stride == bytes && loop.extent * bytes >= simd::kTileBytes;
+      });
+    };
+    const auto reads = contiguous(&Loop::input_stride);
+    const auto writes = contiguous(&Loop::output_stride);
+    if (bytes > 8 || !std::has_single_bit(plane_.bytes) || reads == outer_.end() ||
+        writes == outer_.end() || reads == writes) {
+      return false;
+    }
+    plane_.rows = Take(reads);
+    plane_.columns = Take(contiguous(&Loop::output_stride));
+    return true;
+  }
+
+  void Visit(size_t level, const uint8_t* input, uint8_t* output) const {
+    if (level == outer_.size()) return kernel_(plane_, input, output);
+    const Loop loop = outer_[level];
+    for (ptrdiff_t i = 0; i < loop.extent; ++i) {
+      Visit(level + 1, input + i * loop.input_stride, output + i * loop.output_stride);
+    }
+  }
+
+  std::vector<Loop> outer_;
+  simd::MovePlane plane_ = {};
+  simd::MoveKernel kernel_ = nullptr;
+};
+
+void Fill(const void* element, size_t size, size_t bytes, void* output) {
+  const auto* fill = static_cast<const uint8_t*>(element);
+  auto* place = static_cast<uint8_t*>(output);
+  if (std::equal(fill + 1, fill + size, fill)) {
+    std::memset(place, fill[0], bytes);
+  } else {
+    portable::Pad{static_cast<int32_t>(size)}.Fill(fill, bytes, place);
+  }
+}
+
+void TuneCopy(graph::Node& node, const portable::Copy copy, const simd::MoveKernels& kernels) {
+  const portable::Copy::Loop loop = copy.loops[0];
+  if (copy.rank == 1 && loop.input_stride == 0 && loop.output_stride == copy.run &&
+      copy.run_bytes() < kShortRowBytes) {
+    Replace(node, {"fill"}, [size = copy.run_bytes(), loop](void* const* operands, ThreadPool*) {
+      Fill(operands[0], size, size * loop.extent, operands[1]);
+    });
+    return;
+  }
+  Replace(node, {"copy"},
+          [strided = StridedCopy(copy, kernels)](void* const* operands, ThreadPool*) {
+            strided.Run(operands[0], operands[1]);
+          });
+}
+
+void TunePad(graph::Node& node, const portable::Pad pad, const simd::MoveKernels& kernels) {
+  const graph::Value& input = node.operands[0];
+  const graph::Value& output = node.operands[2];
+  if (input.count() == 0) return;
+  Shape inside;
+  Shape outside;
+  for (const portable::Pad::Axis& axis : std::span(pad.axes, pad.rank)) {
+    inside.push_back(axis.extent);
+    outside.push_back(axis.before + axis.extent + axis.after);
+  }
+  graph::Walk to = graph::RowMajor(outside);
+  for (int axis = 0; axis < pad.rank; ++axis) to.start += pad.axes[axis].before * to.strides[axis];
+  const portable::Copy copy = graph::PlanCopy(input.element, inside, graph::RowMajor(inside), to);
+  if (copy.run_bytes() >= kShortRowBytes) {
+    Replace(node, {"pad"}, [pad](void* const* operands, ThreadPool*) {
+      pad.Run(static_cast<uint8_t*>(operands[0]), static_cast<uint8_t*>(operands[1]),
+              static_cast<uint8_t*>(operands[2]));
+    });
+    return;
+  }
+  Replace(node, {"pad"},
+          [middle = StridedCopy(copy, kernels), size = pad.element_size, start = to.start,
+           bytes = output.bytes()](void* const* operands, ThreadPool*) {
+            Fill(operands[1], size, bytes, operands[2]);
+            middle.Run(operands[0], static_cast<uint8_t*>(operands[2]) + start * size);
+          });
+}
+
+}  // namespace
+
+void TuneCopies(graph::Graph& graph, Target target) {
+  const auto& kernels = simd::KernelsFor<simd::MoveKernels>(target.isa);
+  for (graph::Node& node : graph.nodes) {
+    if (const auto* copy = node.As<portable::Copy>()) {
+      TuneCopy(node, *copy, kernels);
+    } else if (const auto* pad = node.As<portable::Pad>()) {
+      TunePad(node, *pad, kernels);
+    }
+  }
+}
+
+}  // namespace twite::cpu

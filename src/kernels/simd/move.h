@@ -1,0 +1,35 @@
+// The two innermost loops of a strided copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace twite::simd {
+
+// Moves rows x columns runs of `bytes` each. Strides are in bytes.
+struct MovePlane {
+  struct Loop {
+    ptrdiff_t extent;
+    ptrdiff_t input_stride;
+    ptrdiff_t output_stride;
+  };
+
+  Loop rows;
+  Loop columns;
+  size_t bytes;
+};
+
+using MoveKernel = void (*)(const MovePlane& plane, const uint8_t* input, uint8_t* output);
+
+// The side of a transposed tile, in bytes.
+inline constexpr ptrdiff_t kTileBytes = 16;
+
+struct MoveKernels {
+  // For any plane with runs of this size.
+  MoveKernel (*runs)(size_t bytes);
+  // For runs of 1, 2, 4 or 8 bytes that are neighbours down a column of the input and along a row
+  // of the output. Both extents must be at least a tile's.
+  MoveKernel (*transpose)(size_t bytes);
+};
+
+}  // namespace twite::simd

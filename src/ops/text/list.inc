@@ -1,0 +1,3 @@
+// Strings and hash tables.
+TWITE_OPERATORS(SkipGramOperators)
+TWITE_OPERATORS(TableOperators)

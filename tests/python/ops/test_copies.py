@@ -1,0 +1,54 @@
+"""Chains of copies, which passes compose, and the tuned kernels that run them."""
+
+import numpy as np
+import pytest
+from support import TWITE, Graph, assert_outputs_agree, random_array
+
+
+def random_step(rng, g, x, data):
+    """Appends a random movement. Gives its tensor, and what NumPy makes of `data`."""
+    axis = int(rng.integers(data.ndim))
+    match rng.integers(7):
+        case 0 | 1:
+            order = rng.permutation(data.ndim).astype("int32")
+            return g.op("TRANSPOSE", x, order), data.transpose(order)
+        case 2:
+            shape = rng.permutation(data.shape).astype("int32")
+            return g.op("RESHAPE", x, shape), data.reshape(shape)
+        case 3:
+            begin, step = rng.integers(0, 2, data.ndim) % data.shape, rng.integers(1, 3, data.ndim)
+            bounds = np.int32([begin, data.shape, step])
+            return g.op("STRIDED_SLICE", x, *bounds), data[tuple(map(slice, *bounds))]
+        case 4:
+            return g.op("REVERSE_V2", x, [axis]), np.flip(data, axis)
+        case 5:
+            flipped = g.op("REVERSE_V2", x, [0])
+            joined = np.concatenate([data[::-1], data], axis)
+            return g.op("CONCATENATION", flipped, x, axis=axis), joined
+    amounts = rng.integers(0, 2, (data.ndim, 2))
+    return g.op("PADV2", x, amounts, data.flat[0]), np.pad(
+        data, amounts, constant_values=data.flat[0]
+    )
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
+def test_random_chains(rng, isa, dtype):
+    for _ in range(100):
+        source = random_array(rng, dtype, rng.choice([1, 2, 3, 4, 6, 17], rng.integers(1, 5)))
+        g = Graph()
+        x, data = g.input(source), source
+        for _ in range(rng.integers(2, 6)):
+            x, data = random_step(rng, g, x, data)
+        assert_outputs_agree(TWITE.run(g.output(x)), [data])
+
+
+def test_runs_of_every_length(rng, isa):
+    for length in [*range(1, 70), 127, 128, 129, 1024]:
+        data = random_array(rng, "int8", [9, 3, length])
+        g = Graph()
+        x, amounts = g.input(data), [[0, 1], [1, 0], [1, 2]]
+        g.output(
+            g.op("TRANSPOSE", x, [1, 0, 2]), g.op("PAD", x, amounts), g.op("TILE", x, [2, 1, 1])
+        )
+        expected = [data.transpose(1, 0, 2), np.pad(data, amounts), np.tile(data, [2, 1, 1])]
+        assert_outputs_agree(TWITE.run(g), expected)
