@@ -167,6 +167,30 @@ std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tenso
   return packed;
 }
 
+nb::object StringArray(const Shape& shape, const std::vector<std::string_view>& strings) {
+  nb::object array = NewArray(shape, NPY_OBJECT, nullptr);
+  const nb::object flat = array.attr("flat");
+  for (size_t i = 0; i < strings.size(); ++i) {
+    flat[nb::int_(i)] = nb::bytes(strings[i].data(), strings[i].size());
+  }
+  return array;
+}
+
+std::vector<std::string> TensorStrings(nb::handle array, const TensorInfo& tensor) {
+  RequireMatch(array, tensor);
+  std::vector<std::string> strings;
+  for (const nb::handle item : array.attr("flat")) {
+    const nb::object value = PyUnicode_Check(item.ptr()) ? item.attr("encode")() : nb::borrow(item);
+    if (!PyBytes_Check(value.ptr())) {
+      Raise(PyExc_ValueError,
+            Format("tensor {} ({}) holds strings, but element {} is not bytes or str", tensor.index,
+                   Repr(tensor.name), strings.size()));
+    }
+    strings.emplace_back(PyBytes_AsString(value.ptr()), PyBytes_Size(value.ptr()));
+  }
+  return strings;
+}
+
 nb::object ReadOnly(nb::handle array) {
   nb::object result = ContiguousArray(array);
   PyArray_CLEARFLAGS(AsArray(result), NPY_ARRAY_WRITEABLE);

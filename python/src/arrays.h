@@ -43,6 +43,12 @@ nb::object ContiguousArray(nb::handle value);
 std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor,
                                        std::vector<std::byte>& packed);
 
+// An array of bytes objects.
+nb::object StringArray(const Shape& shape, const std::vector<std::string_view>& strings);
+
+// The elements of an array of bytes or str, the latter as UTF-8. Raises as TensorBytes does.
+std::vector<std::string> TensorStrings(nb::handle array, const TensorInfo& tensor);
+
 // Makes writing to a new array an error.
 nb::object ReadOnly(nb::handle array);
 

@@ -124,6 +124,7 @@ void Interpreter::SetTensor(int tensor, nb::handle value, int subgraph) {
   std::vector<std::byte> packed;
   if (const int position = entry.InputPosition(tensor); position >= 0) {
     const TensorInfo& input = *entry.instance->input(position).info;
+    if (input.element == DataType::kString) return SetStrings(tensor, array, subgraph);
     Check(PyExc_ValueError, entry.instance->SetInput(position, TensorBytes(array, input, packed)));
   } else if (const std::optional<TensorView> variable = entry.Variable(tensor)) {
     const std::span<const std::byte> bytes = TensorBytes(array, *variable->info, packed);
@@ -133,11 +134,25 @@ void Interpreter::SetTensor(int tensor, nb::handle value, int subgraph) {
   }
 }
 
+void Interpreter::SetStrings(int tensor, nb::handle array, int subgraph) {
+  const std::vector<std::string> strings = TensorStrings(array, Describe(tensor, subgraph));
+  const std::vector<std::string_view> views(strings.begin(), strings.end());
+  Subgraph& entry = AllocatedFor(tensor, subgraph);
+  Check(PyExc_ValueError, entry.instance->SetStrings(entry.InputPosition(tensor), views));
+}
+
+// Any instance can read its siblings' strings.
+nb::object Interpreter::Copy(const TensorView& tensor) const {
+  if (tensor.info->element != DataType::kString) return CopyToArray(tensor);
+  return StringArray(tensor.info->shape,
+                     Unwrap(PyExc_ValueError, subgraphs_[0].instance->Strings(tensor)));
+}
+
 nb::object Interpreter::GetTensor(int tensor, int subgraph) {
   Subgraph& entry = Find(subgraph);
   if (!entry.allocated) return GetOtherTensor(tensor, subgraph);
   const std::optional<TensorView> view = entry.InputOrOutput(tensor);
-  return view ? CopyToArray(RequireData(*view)) : GetOtherTensor(tensor, subgraph);
+  return view ? Copy(RequireData(*view)) : GetOtherTensor(tensor, subgraph);
 }
 
 nb::object Interpreter::GetOtherTensor(int tensor, int subgraph) {
@@ -145,13 +160,12 @@ nb::object Interpreter::GetOtherTensor(int tensor, int subgraph) {
   const bool computed = entry.computed[entry.Tensor(tensor).index];
   if (!computed) {
     const Result<TensorView> constant = model_.Constant(subgraph, tensor);
-    if (constant.ok()) return CopyToArray(*constant);
+    if (constant.ok()) return Copy(*constant);
   }
   Instance& instance = *AllocatedFor(tensor, subgraph).instance;
   if (computed) RequireNoViews();  // Reading it may run the model again.
   const Busy busy(busy_);
-  return CopyToArray(
-      Unwrap(PyExc_ValueError, WithoutGil([&] { return instance.ReadTensor(tensor); })));
+  return Copy(Unwrap(PyExc_ValueError, WithoutGil([&] { return instance.ReadTensor(tensor); })));
 }
 
 nb::object Interpreter::ViewTensor(nb::handle self, int tensor) {

@@ -44,6 +44,8 @@ class Interpreter {
   Subgraph& EntryPoint(int subgraph);
   Subgraph& AllocatedFor(int tensor, int subgraph);
   nb::object GetOtherTensor(int tensor, int subgraph);
+  void SetStrings(int tensor, nb::handle array, int subgraph);
+  nb::object Copy(const TensorView& tensor) const;
   void RequireNoViews() const;
 
   Model model_;

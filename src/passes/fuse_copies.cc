@@ -89,7 +89,8 @@ void Fuse(const graph::Graph& graph, const graph::Uses& uses, graph::Node& node)
   const auto both =
       Compose(*first, second, static_cast<int64_t>(middle.offset) / second.element_size);
   if (!both) return;
-  middle = graph::Reading(producer.operands[kSource].View(middle.shape, both->from.start));
+  middle = graph::Reading(producer.operands[kSource].View(middle.shape));
+  middle.offset += both->from.start * second.element_size;  // It may move backwards.
   node.SetKernel(graph::PlanCopy(middle.element, both->extents, both->from, both->to));
 }
 

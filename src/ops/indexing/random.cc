@@ -1,4 +1,4 @@
-// Operators that draw random numbers, or hash. With seeds, they give TensorFlow's own sequence.
+// Operators that draw random numbers, or hash. With seeds, they give LiteRT's sequence.
 #include "kernels/portable/random.h"
 
 #include "base/limits.h"
@@ -14,7 +14,10 @@ namespace {
 
 // The next words of the node's own generator, whose counter then moves on by `advance`.
 Value NextBits(const Context& context, int64_t count, uint64_t advance) {
-  auto [seed, stream] = context.options<tflite::RandomOptions>();
+  const auto options = context.options<tflite::RandomOptions>();
+  // LiteRT keeps only 32 bits of each.
+  auto seed = static_cast<int32_t>(options.seed);
+  auto stream = static_cast<int32_t>(options.seed2);
   // Nodes without seeds must still differ from each other.
   if (seed == 0 && stream == 0) {
     seed = context.builder().origin().subgraph + 1;

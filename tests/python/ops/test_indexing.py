@@ -276,7 +276,6 @@ def region(g, op, dtype):
     [
         ([2, 3, 2], 2, [1, 0], [0], [2, 3], [1, 2, 2]),
         ([2, 5], 0, [2, 0], [2], [0, 2], [2, 4, 1]),
-        ([6], 1, [1], [1], [0, 1], [3, 1, 5]),
     ],
 )
 def test_stablehlo_gather(rng, dtype, shape, vector_dim, index_map, collapsed, offsets, sizes):
@@ -285,7 +284,18 @@ def test_stablehlo_gather(rng, dtype, shape, vector_dim, index_map, collapsed, o
     options = {"offset_dims": offsets, "collapsed_slice_dims": collapsed, "slice_sizes": sizes}
     options |= {"start_index_map": index_map, "index_vector_dim": vector_dim}
     g.output(g.op("STABLEHLO_GATHER", x, indices, **options))
+    g.outputs[0].table.shape = TWITE.run(g)[0].shape  # LiteRT needs the rank.
     assert_agrees(g, LITERT_BUILTIN)
+
+
+def test_stablehlo_gather_with_scalar_indices(rng):
+    """LiteRT crashes on these."""
+    g = Graph()
+    x = random_array(rng, "float32", [3, 4, 5])
+    options = {"offset_dims": [0, 1], "collapsed_slice_dims": [1], "slice_sizes": [3, 1, 5]}
+    options |= {"start_index_map": [1], "index_vector_dim": 1}
+    g.output(g.op("STABLEHLO_GATHER", g.input(x), g.input(int32([2, -1, 9])), **options))
+    assert_outputs_agree(TWITE.run(g), [x[:, [2, 0, 3]].transpose(0, 2, 1)])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
@@ -324,7 +334,7 @@ def test_empty_tensors():
     g = Graph()
     x, none = g.input("float32", [3, 2]), g.input("int32", [0])
     g.output(g.op("GATHER", x, none), g.op("WHERE", none, dtype="int64"))
-    g.output(g.op("ONE_HOT", none, 4, 1, 0), *g.op("UNIQUE", none, outputs=2))
+    g.output(g.op("ONE_HOT", none, 4, 1, 0, axis=-1), *g.op("UNIQUE", none, outputs=2))
     g.output(g.op("UNSORTED_SEGMENT_SUM", none, none, 2))
     outputs = TWITE.run(g)
     assert [o.shape for o in outputs] == [(0, 2), (0, 1), (0, 4), (0,), (0,), (2,)]

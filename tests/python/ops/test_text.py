@@ -13,7 +13,8 @@ def test_strings_move_and_compare():
     g = Graph()
     x, known = g.input(strings("b", "", "zebra", "a")), g.constant(strings("a", "", "zebra", "é"))
     g.output(
-        g.op("EQUAL", x, known, dtype="bool"), g.op("GATHER", known, g.input(np.int32([3, 0])))
+        g.op("EQUAL", x, known, dtype="bool"),
+        g.op("GATHER", known, g.input(np.int32([3, 0])), dtype="string"),
     )
     g.output(g.op("TILE", x, [2]), g.op("SLICE", x, [1], [2]))
     assert_agrees(g, LITERT_BUILTIN)
