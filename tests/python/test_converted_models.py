@@ -16,8 +16,13 @@ from support.tensors import TYPE_NAMES
 pytestmark = pytest.mark.slow
 
 CACHE = Path(os.environ.get("TWITE_CONVERTED_DIR", BUILD_DIR / "converted"))
-NETWORKS = ["resnet", "efficientnet", "bert", "gru", "unrolled_gru", "branch"]
-INT8_NETWORKS = [name for name in NETWORKS if name != "gru"]  # It cannot calibrate a WHILE loop.
+FROM_BOTH = ["resnet", "efficientnet", "bert", "gru"]
+NETWORKS = [
+    *(f"tensorflow/{name}" for name in [*FROM_BOTH, "unrolled_gru", "branch"]),
+    *(f"torch/{name}" for name in FROM_BOTH),
+]
+# The converter cannot calibrate a WHILE loop.
+INT8_NETWORKS = [network for network in NETWORKS if network != "tensorflow/gru"]
 
 
 def converted(framework):
@@ -38,7 +43,8 @@ def converted(framework):
 
 
 def model(network, mode):
-    return (converted("tensorflow") / f"{network}_{mode}.tflite").read_bytes()
+    framework, name = network.split("/")
+    return (converted(framework) / f"{name}_{mode}.tflite").read_bytes()
 
 
 def calls(content, rng, count=16):
@@ -85,7 +91,8 @@ def test_int8_is_nearer_to_litert_than_that_is_to_float(network, isa):
     assert difference < norm(theirs - exact) < norm(exact - exact.mean(axis=0)) / 2
 
 
-@pytest.mark.parametrize("network", ["resnet", "efficientnet", "unrolled_gru", "branch"])
+@pytest.mark.parametrize("network", [network for network in INT8_NETWORKS if "bert" not in network])
 def test_int8_equals_tflite_micro(network, rng, isa):
+    # It lacks GELU.
     content = model(network, "int8")
     assert_agrees(content, TFLM, calls=calls(content, rng, 3), engine=Twite(2))
