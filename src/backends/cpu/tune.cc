@@ -19,6 +19,7 @@ void Tune(graph::Graph& graph, Target target) {
   DequantizeWeights(graph);
   TuneConvolutions(graph, target);
   TuneHybridLayers(graph, target);
+  TuneBlockwiseLayers(graph, target);
   TuneInt16Layers(graph, target);
   TuneMatMuls(graph, target);
   TuneResizes(graph, target);

@@ -246,6 +246,14 @@ def test_blockwise_weights(extents, rng, isa):
     assert_as_close_as_litert([blockwise(rng, *extents)])
 
 
+@pytest.mark.parametrize("extents", [(1, 300, 16, 32), (71, 45, 5, 8), (6, 16, 1, 256)])
+def test_blockwise_weights_on_threads(extents, rng, target, monkeypatch):
+    g, _ = blockwise(rng, *extents)
+    actual = target(3).run(g)
+    monkeypatch.setenv("TWITE_ISA", "scalar")
+    assert_outputs_agree(actual, TWITE.run(g))
+
+
 def test_blocks_must_match_their_scales(rng):
     g, _ = blockwise(rng, 1, 4, 2, 32)
     g.tensors[1].table.quantization.details.blockSize = 16

@@ -94,7 +94,7 @@ PackedWeights Pack(const graph::Graph& graph, const graph::Node& node,
   const auto multipliers = graph.Contents<portable::Multiplier>(node.operands[kScales]);
   const std::vector<int32_t> words(weights.begin(), lanewise ? weights.end() : weights.begin());
   PackedWeights packed = program.bands.Pack(
-      lanewise ? std::as_bytes(std::span(words)).data() : std::as_bytes(weights).data(), 0,
+      lanewise ? std::as_bytes(std::span(words)).data() : std::as_bytes(weights).data(),
       {program.kernels.tiles, simd::kInt16HeaderRows, lanewise, lanewise ? 1 : shape.groups});
   // What the tiles see of an activation of zero.
   const int64_t zero = lanewise ? 0 : program.kernels.flip > 0xff ? 32768 : -128;

@@ -31,7 +31,7 @@ StagedBands::StagedBands(const portable::ConvShape& shape, Layout layout)
       pitch_(shape.columns.Span(shape.columns.output) * shape.input_channels) {
   // Where a row of the filter meets neighbouring elements, it is one tap.
   const int32_t joined = shape.groups == 1 && shape.columns.dilation == 1 ? shape.columns.taps : 1;
-  run_bytes_ = joined * shape.depth() / layout.segments * layout.element_size;
+  run_bytes_ = joined * shape.depth() * layout.element_size;
   const int32_t count = DivideRoundingUp(run_bytes_, kWordBytes);
   for (int32_t y = 0; y < shape.rows.taps; ++y) {
     for (int32_t x = 0; x < shape.columns.taps; x += joined) {
@@ -43,15 +43,14 @@ StagedBands::StagedBands(const portable::ConvShape& shape, Layout layout)
   }
 }
 
-PackedWeights StagedBands::Pack(const std::byte* weights, int32_t segment,
-                                const BlockLayout& layout) const {
-  if (layout_.segments == 1 && run_bytes_ % kWordBytes == 0) {
+PackedWeights StagedBands::Pack(const std::byte* weights, const BlockLayout& layout) const {
+  if (run_bytes_ % kWordBytes == 0) {
     return {{weights, shape_.output_channels, words()}, layout};
   }
   auto matrix = WeightMatrix::Filled(shape_.output_channels, words(), std::byte{0});
   for (size_t run = 0; run < shape_.output_channels * taps_.size(); ++run) {
     std::memcpy(matrix.mutable_row(0) + run * RoundUp(run_bytes_, kWordBytes),
-                weights + (run * layout_.segments + segment) * run_bytes_, run_bytes_);
+                weights + run * run_bytes_, run_bytes_);
   }
   return {matrix, layout};
 }

@@ -35,8 +35,7 @@ class StagedBands {
   struct Layout {
     int32_t element_size = 1;  // Of the staged input, and of the weights.
     int32_t output_size = 0;
-    int32_t planes = 1;    // Each pixel is this many neighbouring positions, one in each plane.
-    int32_t segments = 1;  // The depth is this many parts, each with its own weights.
+    int32_t planes = 1;  // Each pixel is this many neighbouring positions, one in each plane.
   };
 
   struct Task {
@@ -48,9 +47,8 @@ class StagedBands {
   // FitsTiles holds for `shape`.
   StagedBands(const portable::ConvShape& shape, Layout layout);
 
-  // One segment of `weights`, which are in the order of portable::Conv, with empty headers.
-  PackedWeights Pack(const std::byte* weights, int32_t segment, const BlockLayout& layout) const;
-  // Call it once, with any segment's blocks.
+  // `weights` are in the order of portable::Conv. The headers are left empty.
+  PackedWeights Pack(const std::byte* weights, const BlockLayout& layout) const;
   void Schedule(std::vector<Block> blocks, size_t weight_bytes, int threads);
 
   const portable::ConvShape& shape() const { return shape_; }

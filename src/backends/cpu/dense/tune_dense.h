@@ -10,6 +10,7 @@ void DequantizeWeights(graph::Graph& graph);
 
 // Each takes over the quantisation of its input too.
 void TuneHybridLayers(graph::Graph& graph, Target target);
+void TuneBlockwiseLayers(graph::Graph& graph, Target target);
 
 void TuneInt16Layers(graph::Graph& graph, Target target);
 

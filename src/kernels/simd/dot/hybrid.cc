@@ -4,6 +4,7 @@
 #include "kernels/simd/dot/partial.h"
 #include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/dot/tile_loop.h"
+#include "kernels/simd/math/lanes.h"
 
 namespace twite::simd {
 namespace {
@@ -46,6 +47,73 @@ struct HybridKernel {
     FinishFloats(job, first, reals);
   }
 };
+
+// The high half of each byte, where it lies: 16 times a 4-bit weight.
+HWY_INLINE Int8Step::Operand HighHalves(IntVector words) {
+  const IntVector weights = words & hn::Set(Int32s(), ~0x0f0f0f0f);
+  return Int8Step::LoadWeights(reinterpret_cast<const uint8_t*>(&weights));
+}
+
+template <int kRows>
+HWY_INLINE void PanelRows(const PanelJob& job, ptrdiff_t first) {
+  constexpr int kRowBytes = kPanelVectors * kVectorBytes;
+  const ptrdiff_t block_size = job.dense.block_size;
+  const ptrdiff_t depth = job.dense.blocks * block_size;
+  const uint8_t* codes = job.codes + first * depth;
+  const uint8_t* words = job.panel + kPanelHeaderRows * kRowBytes;
+  FloatVector totals[kRows * kPanelVectors];
+  IntVector sums[kRows * kPanelVectors];
+  TWITE_UNROLL
+  for (int i = 0; i < kRows * kPanelVectors; ++i) totals[i] = hn::Zero(Floats());
+  for (const uint8_t* const end = codes + depth; codes != end; words += kRowBytes) {
+    TWITE_UNROLL
+    for (int i = 0; i < kRows * kPanelVectors; ++i) sums[i] = hn::Zero(Int32s());
+    const uint8_t* const block_end = codes + block_size;
+    do {
+      TWITE_UNROLL
+      for (int half = 0; half < 2; ++half, codes += kWordBytes) {
+        TWITE_UNROLL
+        for (int v = 0; v < kPanelVectors; ++v) {
+          const IntVector both = Int8Step::LoadSum(words + v * kVectorBytes);
+          const auto weights = HighHalves(half == 0 ? hn::ShiftLeft<4>(both) : both);
+          TWITE_UNROLL
+          for (int row = 0; row < kRows; ++row) {
+            Int8Step::Accumulate(sums[row * kPanelVectors + v],
+                                 Int8Step::BroadcastActivation(codes + row * depth), weights);
+          }
+        }
+      }
+      words += kRowBytes;
+    } while (codes != block_end);
+    TWITE_UNROLL
+    for (int i = 0; i < kRows * kPanelVectors; ++i) {
+      const FloatVector scales = FloatStep::LoadSum(words + i % kPanelVectors * kVectorBytes);
+      totals[i] = hn::MulAdd(hn::ConvertTo(Floats(), sums[i]), scales, totals[i]);
+    }
+  }
+
+  TWITE_UNROLL
+  for (int i = 0; i < kRows * kPanelVectors; ++i) {
+    const ptrdiff_t row = first + i / kPanelVectors;
+    const int lane = i % kPanelVectors * kLanes;
+    if (lane >= job.channels) continue;
+    const uint8_t* const header = job.panel + lane * kWordBytes;
+    const FloatVector centred =
+        hn::NegMulAdd(Splat(job.grids[row].zero_point + kCodeOffset),
+                      FloatStep::LoadSum(header + kPanelWeightSums * kRowBytes), totals[i]);
+    const FloatVector real = hn::MulAdd(centred, Splat(job.grids[row].scale),
+                                        FloatStep::LoadSum(header + kPanelBias * kRowBytes));
+    StoreSome(Clamp(real, Splat(job.dense.range.min), Splat(job.dense.range.max)), Floats(),
+              job.output + row * job.dense.units + lane, Fewer(job.channels - lane, kLanes));
+  }
+}
+
+void Panel(const PanelJob& job) {
+  constexpr int kRows = kRegisters / 8;
+  ptrdiff_t done = 0;
+  for (; job.rows - done >= kRows; done += kRows) PanelRows<kRows>(job, done);
+  for (; done < job.rows; ++done) PanelRows<1>(job, done);
+}
 
 // Zeros follow the first `count` floats.
 HWY_INLINE FloatVector LoadUpTo(const float* from, int32_t count) {
@@ -95,7 +163,7 @@ void Quantize(const Runs& runs, const Grid* grids, int32_t grid_step) {
 
 template <>
 const HybridKernels& CompiledFor<HybridKernels, kTargetIsa>() {
-  static constexpr HybridKernels kKernels = {AllTiles<HybridKernel>(), Measure, Quantize};
+  static constexpr HybridKernels kKernels = {AllTiles<HybridKernel>(), Measure, Quantize, Panel};
   return kKernels;
 }
 

@@ -35,6 +35,23 @@ struct Runs {
   int32_t length;
 };
 
+// A panel has the weights of this many vectors of a blockwise layer's units, as rows with a word
+// for each. After the header, each block has its weights, then a row with a sixteenth of its
+// scales. A word holds eight weights: the first four in its bytes' low halves, and the rest in the
+// high ones.
+inline constexpr int kPanelVectors = 2;
+enum PanelHeaderRow { kPanelWeightSums, kPanelBias, kPanelHeaderRows };  // Both are real numbers.
+
+struct PanelJob {
+  const portable::BlockwiseDense& dense;
+  const uint8_t* codes;
+  const Grid* grids;
+  const uint8_t* panel;
+  float* output;
+  int32_t rows;
+  int32_t channels;  // How many of the panel's lanes are stored.
+};
+
 struct HybridKernels {
   static constexpr bool kUsesDotProduct = true;
 
@@ -43,6 +60,7 @@ struct HybridKernels {
   void (*measure)(const Runs& runs, Grid* grids);
   // It may write up to a vector past the end of the codes.
   void (*quantize)(const Runs& runs, const Grid* grids, int32_t grid_step);
+  void (*panel)(const PanelJob& job);
 };
 
 }  // namespace twite::simd
