@@ -143,7 +143,8 @@ Firmware CompileFirmware(const tflite::Model& model, const FirmwareOptions& opti
                        .graph = ops::Lower(model, options.request)};
   graph::Graph& graph = firmware.graph;
   passes::Optimize(graph);
-  if (options.target.extension != Extension::kNone) cortex_m::TuneForDsp(graph);
+  if (options.target.extension == Extension::kDsp) cortex_m::TuneForDsp(graph);
+ if (options.target.extension == Extension::kHelium) cortex_m::TuneForHelium(graph);
   graph.nodes.emplace(graph.nodes.begin());
   graph.nodes.emplace_back();
 

@@ -22,7 +22,8 @@ struct Channel {
 std::vector<Channel> Channels(const graph::Graph& graph, const graph::Node& node,
                               const portable::Int8Arithmetic& arithmetic);
 
-// Whether every multiplier is below one half, with a full mantissa.
+// Whether a multiplier is below one half, with a full mantissa.
+bool ShiftsRight(portable::Multiplier multiplier);
 bool AllShiftRight(std::span<const Channel> channels);
 
 }  // namespace twite::cortex_m

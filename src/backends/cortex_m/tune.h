@@ -9,4 +9,7 @@ namespace twite::cortex_m {
 // For the DSP extension of Cortex-M4, M7 and M33.
 void TuneForDsp(graph::Graph& graph);
 
+// For Helium, which Cortex-M55 has beside the DSP extension.
+void TuneForHelium(graph::Graph& graph);
+
 }  // namespace twite::cortex_m

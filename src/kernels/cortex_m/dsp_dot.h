@@ -17,6 +17,7 @@ constexpr int32_t kSigned = 1;  // Any int8.
 constexpr int32_t kRaw = 2;     // Itself.
 
 constexpr int32_t kDotPixels = 3;
+constexpr int32_t kCodes = 0;  // In the place of a number of pixels: one, not widened.
 constexpr int32_t kDotUnroll = 8;
 constexpr int32_t kDepthwiseUnroll = 5;
 
@@ -28,10 +29,10 @@ struct DotJob {
   int32_t output_pitch;
   int32_t rounding;  // Twice the zero point, plus 1.
   int8_t* output_end;
-  const uint32_t* columns;
+  const void* columns;
   int32_t
       skipped_steps;  // Of the unrolled loop, the first time round. The first step is outside it.
-  const uint32_t* columns_end;
+  const void* columns_end;
 };
 
 // Weights come four channels at a time: four biases; for each pair of taps, a word for each channel
@@ -58,7 +59,13 @@ struct DepthwiseJob {
   "ssat " sum ", #8, " sum ", asr #1\n"
 
 #define TWITE_DSP_PIXEL(first, second, first_from, second_from, at) \
+  ".if %c[pixels] == 0\n"                                           \
+  "ldr lr, [r1], #4\n"                                              \
+  "sxtb16 r12, lr\n"                                                \
+  "sxtb16 lr, lr, ror #8\n"                                         \
+  ".else\n"                                                         \
   "ldrd r12, lr, " at "\n"                                          \
+  ".endif\n"                                                        \
   "smlad " first ", r8, r12, " first_from "\n"                      \
   "smlad " second ", r10, r12, " second_from "\n"                   \
   "smlad " first ", r9, lr, " first "\n"                            \
@@ -93,7 +100,7 @@ __attribute__((naked, noinline)) const uint32_t* Dot(const uint32_t* /*weights*/
   asm volatile(
       "push {r4-r11, lr}\n"
       "ldm r1, {r1-r7}\n"
-      "movs r8, #20 + 20 * %c[pixels]\n"  // The bytes of a step.
+      "mov r8, %[step_bytes]\n"
       "adr r9, 2f\n"
       "mla r6, r6, r8, r9\n"
       "orr r6, r6, #1\n"
@@ -128,7 +135,8 @@ __attribute__((naked, noinline)) const uint32_t* Dot(const uint32_t* /*weights*/
       "add sp, #28\n"
       "pop {r4-r11, pc}\n"
       :
-      : [pixels] "i"(kPixels), [finish] "i"(kFinish), [unroll] "i"(kDotUnroll));
+      : [pixels] "i"(kPixels), [finish] "i"(kFinish), [unroll] "i"(kDotUnroll),
+        [step_bytes] "i"(kPixels == kCodes ? 48 : 20 + 20 * kPixels));
 }
 
 // Computes one pixel's channels from `offset` up to the job's end.

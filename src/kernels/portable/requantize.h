@@ -53,7 +53,12 @@ inline int32_t Rescale(int32_t value, Multiplier multiplier) {
   if (multiplier.shift > 0) {
     return HighMultiply(SaturatingShift(value, multiplier.shift), multiplier.mantissa);
   }
-  return RoundingShift(HighMultiply(value, multiplier.mantissa), -multiplier.shift);
+  // RoundingShift of HighMultiply, without the checks that cost a 32-bit processor most: a mantissa is
+  // never INT32_MIN, so nothing saturates.
+  const auto high = static_cast<int32_t>((int64_t{value} * multiplier.mantissa + (1 << 30)) >> 31);
+  if (multiplier.shift == 0) return high;
+  const int32_t twice = (high + (high >> 31)) >> (-multiplier.shift - 1);
+  return twice - (twice >> 1);
 }
 
 // For the 64-bit sums of 16-bit activations: the mantissa is cut to 16 bits and rounded once.
