@@ -28,8 +28,12 @@ std::vector<Channel> Channels(const graph::Graph& graph, const graph::Node& node
   return channels;
 }
 
-bool ShiftsRight(portable::Multiplier multiplier) { return multiplier.shift < 0 && multiplier.mantissa >= 1 << 30; }
+bool ShiftsRight(portable::Multiplier multiplier) {
+  return multiplier.shift < 0 && multiplier.mantissa >= 1 << 30;
+}
 
-bool AllShiftRight(std::span<const Channel> channels) { return std::ranges::all_of(channels, ShiftsRight, &Channel::multiplier); }
+bool AllShiftRight(std::span<const Channel> channels) {
+  return std::ranges::all_of(channels, ShiftsRight, &Channel::multiplier);
+}
 
 }  // namespace twite::cortex_m

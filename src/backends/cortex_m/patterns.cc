@@ -15,20 +15,32 @@ std::optional<Convolution> AsConvolutionTo(const graph::Graph& graph, const grap
     shape.rows.input = shape.rows.output = shape.batch * shape.rows.output;
     shape.batch = 1;
   }
-  if (shape.batch != 1 || shape.output_pixels() == 0 || shape.filter_size() == 0) return std::nullopt;
-  const portable::Int8Arithmetic arithmetic = {conv->arithmetic.input_zero_point, 0, conv->arithmetic.output};
+  if (shape.batch != 1 || shape.output_pixels() == 0 || shape.filter_size() == 0)
+    return std::nullopt;
+  const portable::Int8Arithmetic arithmetic = {conv->arithmetic.input_zero_point, 0,
+                                               conv->arithmetic.output};
   return Convolution{shape,
                      {shape.rows, shape.columns, shape.input_channels, shape.output_channels,
                       arithmetic.input_zero_point, arithmetic.output},
-                     Channels(graph, node, arithmetic), sizeof(Output) > 1};
+                     Channels(graph, node, arithmetic),
+                     sizeof(Output) > 1};
 }
 
 // The operands of portable::Lstm that a plain one has.
-enum LstmOperand { kProjected, kRecurrentWeights, kOffsets, kTable, kState = 9, kMemory, kSequence = 13 };
+enum LstmOperand {
+  kProjected,
+  kRecurrentWeights,
+  kOffsets,
+  kTable,
+  kState = 9,
+  kMemory,
+  kSequence = 13
+};
 
 }  // namespace
 
-graph::DeviceTraits Convolution::Traits(double per_product, double per_output, double per_call) const {
+graph::DeviceTraits Convolution::Traits(double per_product, double per_output,
+                                        double per_call) const {
   const double outputs = static_cast<double>(shape.output_pixels()) * shape.output_channels;
   return {.images = 0b10001,
           .rows = shape.rows,
@@ -36,14 +48,17 @@ graph::DeviceTraits Convolution::Traits(double per_product, double per_output, d
           .call_instructions = per_call};
 }
 
-void Convolution::RewireAsDepthwise(graph::Graph& graph, graph::Node& node, SharedBytes weights) const {
+void Convolution::RewireAsDepthwise(graph::Graph& graph, graph::Node& node,
+                                    SharedBytes weights) const {
   graph::Value padding;
   if (graph::IsPadded(shape.rows) || graph::IsPadded(shape.columns)) {
-    const std::vector<int8_t> pixel(shape.input_channels, static_cast<int8_t>(device_shape.input_zero_point));
+    const std::vector<int8_t> pixel(shape.input_channels,
+                                    static_cast<int8_t>(device_shape.input_zero_point));
     padding = graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(pixel))));
   }
-  node.operands = {node.operands[graph::kInput], graph::Reading(graph.AddConstant(std::move(weights))),
-                   graph::Reading(padding), graph::Writing(graph.AddScratch(sizeof(uint32_t) * (shape.filter_size() + 1))),
+  node.operands = {node.operands[graph::kInput],
+                   graph::Reading(graph.AddConstant(std::move(weights))), graph::Reading(padding),
+                   graph::Writing(graph.AddScratch(sizeof(uint32_t) * (shape.filter_size() + 1))),
                    node.operands[graph::kOutput]};
 }
 
@@ -57,8 +72,9 @@ std::optional<Recurrence> AsRecurrence(const graph::Graph& graph, const graph::N
   if (lstm == nullptr) return std::nullopt;
   const portable::RecurrentShape& shape = lstm->shape;
   const graph::Value& offset_values = node.operands[kOffsets];
-  if (shape.batch != 1 || shape.backward != 0 || shape.diagonal != 0 || shape.outputs != shape.units ||
-      lstm->gates != portable::kLstmGates || !graph.IsConstant(node.operands[kRecurrentWeights]) ||
+  if (shape.batch != 1 || shape.backward != 0 || shape.diagonal != 0 ||
+      shape.outputs != shape.units || lstm->gates != portable::kLstmGates ||
+      !graph.IsConstant(node.operands[kRecurrentWeights]) ||
       (offset_values.present() && !graph.IsConstant(offset_values))) {
     return std::nullopt;
   }
@@ -66,16 +82,20 @@ std::optional<Recurrence> AsRecurrence(const graph::Graph& graph, const graph::N
   const auto weights = graph.Contents<int8_t>(node.operands[kRecurrentWeights]);
   const auto offsets = graph.Contents<int32_t>(offset_values);
   for (size_t row = 0; row < static_cast<size_t>(shape.units) * portable::kLstmGates; ++row) {
-    recurrence.channels.push_back({weights.subspan(row * shape.units, shape.units), offsets.empty() ? 0 : offsets[row]});
+    recurrence.channels.push_back(
+        {weights.subspan(row * shape.units, shape.units), offsets.empty() ? 0 : offsets[row]});
   }
   return recurrence;
 }
 
 graph::DeviceTraits Recurrence::Rewire(graph::Graph& graph, graph::Node& node, SharedBytes weights,
-                                       size_t scratch_bytes, double per_product, double per_unit) const {
+                                       size_t scratch_bytes, double per_product,
+                                       double per_unit) const {
   const std::vector<graph::Operand> old = std::move(node.operands);
-  node.operands = {old[kProjected], graph::Reading(graph.AddConstant(std::move(weights))), old[kTable],
-                   old[kState], old[kMemory], graph::Writing(graph.AddScratch(scratch_bytes)), old[kSequence]};
+  node.operands = {old[kProjected], graph::Reading(graph.AddConstant(std::move(weights))),
+                   old[kTable],     old[kState],
+                   old[kMemory],    graph::Writing(graph.AddScratch(scratch_bytes)),
+                   old[kSequence]};
   const double units = static_cast<double>(shape.steps()) * shape.units;
   return {.images = 0b1000001,
           .rows = shape.rows,
@@ -94,16 +114,21 @@ std::optional<AddShape> AsAddition(graph::Node& node) {
   const bool swapped = !halves(add.a);
   const portable::Alignment& larger = swapped ? add.b : add.a;
   const portable::Alignment& smaller = swapped ? add.a : add.b;
-  if (a_stride != 1 || b_stride != 1 || add.b_sign != 1 || !halves(larger) || larger.headroom != kAddHeadroom ||
-      !(halves(smaller) || ShiftsRight(smaller.multiplier)) || !ShiftsRight(add.multiplier)) {
+  if (a_stride != 1 || b_stride != 1 || add.b_sign != 1 || !halves(larger) ||
+      larger.headroom != kAddHeadroom || !(halves(smaller) || ShiftsRight(smaller.multiplier)) ||
+      !ShiftsRight(add.multiplier)) {
     return std::nullopt;
   }
   if (swapped) std::swap(node.operands[0], node.operands[1]);
-  return AddShape{count, larger.zero_point, smaller.zero_point, smaller.multiplier, add.multiplier, add.output};
+  return AddShape{count,          larger.zero_point, smaller.zero_point, smaller.multiplier,
+                  add.multiplier, add.output};
 }
 
 graph::DeviceTraits AdditionTraits(const AddShape& add, double per_element) {
-  return {.images = 0b111, .in_place = true, .instructions = per_element * add.count, .call_instructions = 50};
+  return {.images = 0b111,
+          .in_place = true,
+          .instructions = per_element * add.count,
+          .call_instructions = 50};
 }
 
 }  // namespace twite::cortex_m

@@ -25,7 +25,7 @@ struct Convolution {
   graph::DeviceTraits Traits(double per_product, double per_output, double per_call) const;
 
   // Gives the node the operands of a tuned depthwise convolution.
- void RewireAsDepthwise(graph::Graph& graph, graph::Node& node, SharedBytes weights) const;
+  void RewireAsDepthwise(graph::Graph& graph, graph::Node& node, SharedBytes weights) const;
 };
 
 std::optional<Convolution> AsConvolution(const graph::Graph& graph, const graph::Node& node);
@@ -37,13 +37,14 @@ struct Recurrence {
   std::vector<Channel> channels;  // The recurrent weights, as [gate, unit].
 
   // Gives the node the operands of a tuned LSTM, and returns the traits to go with them.
-  graph::DeviceTraits Rewire(graph::Graph& graph, graph::Node& node, SharedBytes weights, size_t scratch_bytes,
-                             double per_product, double per_unit) const;
+  graph::DeviceTraits Rewire(graph::Graph& graph, graph::Node& node, SharedBytes weights,
+                             size_t scratch_bytes, double per_product, double per_unit) const;
 };
 
 std::optional<Recurrence> AsRecurrence(const graph::Graph& graph, const graph::Node& node);
 
-// Of two int8 tensors of one shape. It swaps the node's operands if the second has the larger scale.
+// Of two int8 tensors of one shape. It swaps the node's operands if the second has the larger
+// scale.
 std::optional<AddShape> AsAddition(graph::Node& node);
 
 graph::DeviceTraits AdditionTraits(const AddShape& add, double per_element);

@@ -17,7 +17,7 @@ constexpr size_t kStepBytes = 2 * sizeof(uint32_t);
 
 void TuneDepthwise(graph::Graph& graph, graph::Node& node, const Convolution& conv) {
   conv.RewireAsDepthwise(graph, node, PackForDepthwise(conv.channels, conv.shape.filter_size()));
-const graph::DeviceTraits traits = conv.Traits(1.9, 10, 60);
+  const graph::DeviceTraits traits = conv.Traits(1.9, 10, 60);
   node.op = conv.relu() ? graph::MakeDeviceOp(DspDepthwise<kRelu>{conv.device_shape}, traits)
                         : graph::MakeDeviceOp(DspDepthwise<kSigned>{conv.device_shape}, traits);
 }
@@ -37,7 +37,8 @@ void InstallDense(graph::Graph& graph, graph::Node& node, const Convolution& con
   const int32_t run_bytes = shape.columns.taps / runs * shape.input_channels;
   const int32_t run_steps = DivideRoundingUp(run_bytes, 4);
   const size_t pixels = shape.output_pixels() >= kDotPixels ? kDotPixels : 1;
-  const size_t steps = IsNarrowDense(conv) ? 0 : static_cast<size_t>(shape.rows.taps) * runs * run_steps;
+  const size_t steps =
+      IsNarrowDense(conv) ? 0 : static_cast<size_t>(shape.rows.taps) * runs * run_steps;
   const size_t scratch = kStepBytes * pixels * (steps + (kIsRaw ? kRawPairs : 0));
 
   graph::Value scales;
@@ -48,22 +49,27 @@ void InstallDense(graph::Graph& graph, graph::Node& node, const Convolution& con
     scales = graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(multipliers))));
   }
   node.operands = {node.operands[kInput],
-                   graph::Reading(graph.AddConstant(PackForDot(conv.channels, shape.rows.taps * runs, run_bytes, !kIsRaw))),
-                   graph::Reading(scales), graph::Writing(scratch > 0 ? graph.AddScratch(scratch) : graph::Value()),
+                   graph::Reading(graph.AddConstant(
+                       PackForDot(conv.channels, shape.rows.taps * runs, run_bytes, !kIsRaw))),
+                   graph::Reading(scales),
+                   graph::Writing(scratch > 0 ? graph.AddScratch(scratch) : graph::Value()),
                    node.operands[kOutput]};
 
   // A band's last pixels may not make three, and then go one by one at half as much again.
   const double lone_pixel = 0.4 * shape.output_channels * shape.filter_size();
-  const graph::DeviceTraits traits =
-      conv.Traits(0.85, kIsRaw ? 25 : 8, 60 + (shape.columns.output % kDotPixels != 0 ? lone_pixel : 0));
-  node.op = IsNarrowDense(conv) ? graph::MakeDeviceOp(DspNarrowDense<kFinish, Output>{conv.device_shape}, traits)
-                                : graph::MakeDeviceOp(DspConv<kFinish, Output>{conv.device_shape, runs, run_steps}, traits);
+  const graph::DeviceTraits traits = conv.Traits(
+      0.85, kIsRaw ? 25 : 8, 60 + (shape.columns.output % kDotPixels != 0 ? lone_pixel : 0));
+  node.op = IsNarrowDense(conv)
+                ? graph::MakeDeviceOp(DspNarrowDense<kFinish, Output>{conv.device_shape}, traits)
+                : graph::MakeDeviceOp(DspConv<kFinish, Output>{conv.device_shape, runs, run_steps},
+                                      traits);
 }
 
 void TuneConvolution(graph::Graph& graph, graph::Node& node, const Convolution& conv) {
   const bool rescales_in_assembly = !conv.wide && AllShiftRight(conv.channels);
   if (conv.shape.groups != 1) {
-    if (graph::IsDepthwise(conv.shape) && conv.shape.groups % 4 == 0 && rescales_in_assembly) TuneDepthwise(graph, node, conv);
+    if (graph::IsDepthwise(conv.shape) && conv.shape.groups % 4 == 0 && rescales_in_assembly)
+      TuneDepthwise(graph, node, conv);
   } else if (conv.wide) {
     InstallDense<kRaw, int16_t>(graph, node, conv);
   } else if (!rescales_in_assembly || conv.shape.output_channels % 2 != 0) {
@@ -77,9 +83,11 @@ void TuneConvolution(graph::Graph& graph, graph::Node& node, const Convolution& 
 
 void TuneLstm(graph::Graph& graph, graph::Node& node, const Recurrence& lstm) {
   const int32_t units = lstm.shape.units;
-  const size_t scratch = kStepBytes * DivideRoundingUp(units, 4) + sizeof(int32_t) * lstm.channels.size();
-  node.op = graph::MakeDeviceOp(DspLstm{lstm.shape, lstm.cell},
-                                lstm.Rewire(graph, node, PackForDot(lstm.channels, 1, units, false), scratch, 1.3, 250));
+  const size_t scratch =
+      kStepBytes * DivideRoundingUp(units, 4) + sizeof(int32_t) * lstm.channels.size();
+  node.op = graph::MakeDeviceOp(
+      DspLstm{lstm.shape, lstm.cell},
+      lstm.Rewire(graph, node, PackForDot(lstm.channels, 1, units, false), scratch, 1.3, 250));
 }
 
 }  // namespace

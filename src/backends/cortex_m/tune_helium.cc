@@ -26,7 +26,8 @@ class Packer {
         }
       }
       AddVector(first, 1, Bias);
-      if (!plain) AddVector(first, 1, [](const Channel& c) { return std::max(c.multiplier.shift, 0); });
+      if (!plain)
+        AddVector(first, 1, [](const Channel& c) { return std::max(c.multiplier.shift, 0); });
       AddScales(first, 1);
     }
     return SharedBytes::Copy(std::as_bytes(std::span(bytes_)));
@@ -52,7 +53,8 @@ class Packer {
   void AddVector(size_t first, size_t step, int32_t (*field)(const Channel&)) {
     for (size_t lane = 0; lane < 4; ++lane) {
       const int32_t word = field(At(first + lane * step));
-      for (int shift = 0; shift < 32; shift += 8) bytes_.push_back(static_cast<int8_t>(word >> shift));
+      for (int shift = 0; shift < 32; shift += 8)
+        bytes_.push_back(static_cast<int8_t>(word >> shift));
     }
   }
 
@@ -66,8 +68,11 @@ class Packer {
 };
 
 void TuneDepthwise(graph::Graph& graph, graph::Node& node, const Convolution& conv) {
-  const auto overflows = [](const Channel& channel) { return std::ranges::count(channel.filter, INT8_MIN) > 0; };
-  if (conv.wide || !AllShiftRight(conv.channels) || std::ranges::any_of(conv.channels, overflows)) return;
+  const auto overflows = [](const Channel& channel) {
+    return std::ranges::count(channel.filter, INT8_MIN) > 0;
+  };
+  if (conv.wide || !AllShiftRight(conv.channels) || std::ranges::any_of(conv.channels, overflows))
+    return;
   conv.RewireAsDepthwise(graph, node, Packer(conv.channels).ForDepthwise(conv.shape.filter_size()));
   const graph::DeviceTraits traits = conv.Traits(0.8, 3, 60);
   node.op = conv.relu() ? graph::MakeDeviceOp(HeliumDepthwise<true>{conv.device_shape}, traits)
@@ -79,12 +84,17 @@ void InstallDense(graph::Graph& graph, graph::Node& node, const Convolution& con
   const portable::ConvShape& shape = conv.shape;
   const int32_t window = RoundUp(shape.filter_size(), kVectorBytes);
   size_t scratch = conv.device_shape.pointwise() ? 0 : size_t{2} * window + kVectorBytes;
-  if (shape.output_channels % 4 != 0) scratch += 2 * sizeof(Output) * RoundUp(shape.output_channels, 4);
-  node.operands = {node.operands[kInput], graph::Reading(graph.AddConstant(Packer(conv.channels).ForDot(window, kPlain))),
-                   {}, graph::Writing(scratch > 0 ? graph.AddScratch(scratch) : graph::Value()), node.operands[kOutput]};
+  if (shape.output_channels % 4 != 0)
+    scratch += 2 * sizeof(Output) * RoundUp(shape.output_channels, 4);
+  node.operands = {node.operands[kInput],
+                   graph::Reading(graph.AddConstant(Packer(conv.channels).ForDot(window, kPlain))),
+                   {},
+                   graph::Writing(scratch > 0 ? graph.AddScratch(scratch) : graph::Value()),
+                   node.operands[kOutput]};
   const double lone_pixel = shape.output_channels * (1 + 0.03 * window);
-  node.op = graph::MakeDeviceOp(HeliumConv<kPlain, Output>{conv.device_shape, window},
-                                conv.Traits(0.11, 5, 70 + (shape.columns.output % 2 != 0 ? lone_pixel : 0)));
+  node.op = graph::MakeDeviceOp(
+      HeliumConv<kPlain, Output>{conv.device_shape, window},
+      conv.Traits(0.11, 5, 70 + (shape.columns.output % 2 != 0 ? lone_pixel : 0)));
 }
 
 void TuneConvolution(graph::Graph& graph, graph::Node& node, const Convolution& conv) {
@@ -104,10 +114,12 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, Recurrence lstm) {
   const PlainCell& cell = lstm.cell;
   if (!ShiftsRight(cell.kept) || !ShiftsRight(cell.admitted) || !ShiftsRight(cell.emitted)) return;
   const size_t units = lstm.shape.units;
-  for (size_t row = 0; row < lstm.channels.size(); ++row) lstm.channels[row].multiplier = cell.recurrent[row / units];
+  for (size_t row = 0; row < lstm.channels.size(); ++row)
+    lstm.channels[row].multiplier = cell.recurrent[row / units];
   const size_t scratch = sizeof(int16_t) * lstm.channels.size() + kVectorBytes;
-  node.op = graph::MakeDeviceOp(HeliumLstm{lstm.shape, cell},
-                                lstm.Rewire(graph, node, Packer(lstm.channels).ForDot(units, false), scratch, 0.14, 70));
+  node.op = graph::MakeDeviceOp(
+      HeliumLstm{lstm.shape, cell},
+      lstm.Rewire(graph, node, Packer(lstm.channels).ForDot(units, false), scratch, 0.14, 70));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Convolutions for the DSP extension. 
+// Convolutions for the DSP extension.
 #pragma once
 
 #include <stdint.h>
@@ -40,11 +40,14 @@ inline uint32_t* WidenRun(const int8_t* codes, int32_t steps, int32_t pitch, uin
     uint32_t even;
     uint32_t odd;
     // In C the compilers spend twice the instructions on the pointers and the store.
-    asm volatile("ldr %[odd], [%[codes]], #4\n"
+    asm volatile(
+        "ldr %[odd], [%[codes]], #4\n"
         "sxtb16 %[even], %[odd]\n"
         "sxtb16 %[odd], %[odd], ror #8\n"
         "strd %[even], %[odd], [%[step]]"
-        : [even] "=&r"(even), [odd] "=&r"(odd), [codes] "+r"(codes) : [step] "r"(step) : "memory");
+        : [even] "=&r"(even), [odd] "=&r"(odd), [codes] "+r"(codes)
+        : [step] "r"(step)
+        : "memory");
     step += pitch;
   } while (codes != end);
   return step;
@@ -63,8 +66,7 @@ struct DspConv {
 
   void Run(const int8_t* input, const uint32_t* weights, const portable::Multiplier* scales,
            uint32_t* scratch, Output* output) const;
-
-  };
+};
 
 // A dense layer on one vector, which it reads as it lies.
 template <int32_t kFinish, typename Output>
@@ -106,11 +108,10 @@ inline __attribute__((noinline)) uint32_t* WidenBorder(const int8_t* row, int32_
   return step;
 }
 
-// Widens the window whose corner is at (y, x). 
+// Widens the window whose corner is at (y, x).
 inline __attribute__((noinline)) void WidenWindow(const ImageShape& shape, int32_t runs,
-                                                       int32_t steps, const int8_t* input,
-                                                       int32_t y, int32_t x, int32_t pitch,
-                                                       uint32_t* step) {
+                                                  int32_t steps, const int8_t* input, int32_t y,
+                                                  int32_t x, int32_t pitch, uint32_t* step) {
   const int32_t width = shape.columns.input * shape.input_channels;
   const int32_t first = x * shape.input_channels;
   const int32_t row_step = shape.rows.dilation;
@@ -118,7 +119,10 @@ inline __attribute__((noinline)) void WidenWindow(const ImageShape& shape, int32
   if (runs == 1 && x >= 0 && x + shape.columns.taps <= shape.columns.input && y >= 0 &&
       y + (rows - 1) * row_step < shape.rows.input) {
     for (const int8_t* run = input + y * width + first; rows > 0; --rows, run += row_step * width) {
-      step = WidenRun(run, steps, pitch, step); } return; }
+      step = WidenRun(run, steps, pitch, step);
+    }
+    return;
+  }
   const int32_t run_step = shape.columns.dilation * shape.input_channels;
   const bool whole_rows = runs == 1 && x >= 0 && x + shape.columns.taps <= shape.columns.input;
   for (; rows > 0; --rows, y += row_step) {
@@ -129,23 +133,33 @@ inline __attribute__((noinline)) void WidenWindow(const ImageShape& shape, int32
     }
     for (int32_t run = 0; run < runs; ++run) {
       step = WidenBorder(inside ? input + y * width : input, first + run * run_step,
-                         inside ? width : 0, shape.input_zero_point, steps, pitch, step); } } }
+                         inside ? width : 0, shape.input_zero_point, steps, pitch, step);
+    }
+  }
+}
 
 // Runs every channel over `steps` steps of `columns`. With kRaw, `sums` is scratch.
 template <int32_t kColumns, int32_t kFinish, typename Output>
-inline void Multiply(const ImageShape& shape, const uint32_t* weights, const portable::Multiplier* scales,
-                     const void* columns, int32_t steps, int32_t* sums, Output* output) {
+inline void Multiply(const ImageShape& shape, const uint32_t* weights,
+                     const portable::Multiplier* scales, const void* columns, int32_t steps,
+                     int32_t* sums, Output* output) {
   constexpr int32_t kPixels = kColumns == kCodes ? 1 : kColumns;
   const int32_t channels = shape.output_channels;
   auto* const bytes = reinterpret_cast<int8_t*>(output);
-  DotJob job = {bytes, channels, 2 * shape.output.zero_point + 1, bytes + channels, columns,
-                Skipped(steps - 1, kDotUnroll), static_cast<const int8_t*>(columns) + steps * (kColumns == kCodes ? 4 : 8 * kPixels)};
+  DotJob job = {
+      bytes,
+      channels,
+      2 * shape.output.zero_point + 1,
+      bytes + channels,
+      columns,
+      Skipped(steps - 1, kDotUnroll),
+      static_cast<const int8_t*>(columns) + steps * (kColumns == kCodes ? 4 : 8 * kPixels)};
   if (kFinish != kRaw) {
     Dot<kColumns, kFinish>(weights, &job);
     return;
   }
   const portable::OutputRange range = shape.output;
-  
+
   job.output = reinterpret_cast<int8_t*>(sums);
   for (int32_t first = 0; first < channels; first += 2 * kRawPairs) {
     const int32_t count = portable::Min(channels - first, 2 * kRawPairs);
@@ -154,8 +168,9 @@ inline void Multiply(const ImageShape& shape, const uint32_t* weights, const por
     for (int32_t i = 0; i < count; ++i) {
       const portable::Multiplier scale = scales[first + i];
       const int32_t* const own = sums + (i & ~1) * kPixels + (i & 1);
-      #pragma GCC unroll 3
- for (int32_t pixel = 0; pixel < kPixels; ++pixel) { output[pixel * channels + first + i] =
+#pragma GCC unroll 3
+      for (int32_t pixel = 0; pixel < kPixels; ++pixel) {
+        output[pixel * channels + first + i] =
             static_cast<Output>(range.Apply(portable::Rescale(own[2 * pixel], scale)));
       }
     }
@@ -168,13 +183,13 @@ void DspConv<kFinish, Output>::Run(const int8_t* input, const uint32_t* weights,
                                    Output* output) const {
   const portable::Window& columns = shape.columns;
   const bool pointwise = shape.pointwise();
-const int32_t steps = shape.rows.taps * runs * run_steps;
- Output* const start = output;
+  const int32_t steps = shape.rows.taps * runs * run_steps;
+  Output* const start = output;
   int32_t y = -shape.rows.pad;
   int32_t column = 0;
   for (int32_t left = shape.rows.output * columns.output; left > 0;) {
     const int32_t pixels = left >= kDotPixels ? kDotPixels : 1;
-    
+
     for (int32_t pixel = 0; pixel < pixels; ++pixel) {
       uint32_t* const step = scratch + 2 * pixel;
       if (pointwise) {
@@ -182,8 +197,7 @@ const int32_t steps = shape.rows.taps * runs * run_steps;
         input += shape.input_channels;
         continue;
       }
-      WidenWindow(shape, runs, run_steps, input, y, columns.Source(column, 0), 2 * pixels,
-                        step);
+      WidenWindow(shape, runs, run_steps, input, y, columns.Source(column, 0), 2 * pixels, step);
       if (++column == columns.output) {
         column = 0;
         y += shape.rows.stride;
@@ -204,16 +218,20 @@ const int32_t steps = shape.rows.taps * runs * run_steps;
 
 template <int32_t kFinish, typename Output>
 void DspNarrowDense<kFinish, Output>::Run(const int8_t* input, const uint32_t* weights,
-                                   const portable::Multiplier* scales, uint32_t* scratch, Output* output) const {
-  Multiply<kCodes, kFinish>(shape, weights, scales, input, (shape.input_channels + 3) / 4, reinterpret_cast<int32_t*>(scratch), output);
+                                          const portable::Multiplier* scales, uint32_t* scratch,
+                                          Output* output) const {
+  Multiply<kCodes, kFinish>(shape, weights, scales, input, (shape.input_channels + 3) / 4,
+                            reinterpret_cast<int32_t*>(scratch), output);
   auto* const codes = reinterpret_cast<int8_t*>(output);
   if (kFinish != kRaw) ClampCodes(shape.output, codes, codes + shape.output_channels);
 }
 
-template <int32_t kFinish> void DspDepthwise<kFinish>::Run(const int8_t* input, const uint32_t* weights, const int8_t* padding,
+template <int32_t kFinish>
+void DspDepthwise<kFinish>::Run(const int8_t* input, const uint32_t* weights, const int8_t* padding,
                                 const int8_t** taps, int8_t* output) const {
   const int32_t pairs = (shape.rows.taps * shape.columns.taps + 1) / 2;
-  DepthwiseJob job = {output, 2 * shape.output.zero_point + 1, 0, taps, Skipped(pairs, kDepthwiseUnroll), taps + 2 * pairs};
+  DepthwiseJob job = {output, 2 * shape.output.zero_point + 1,  0,
+                      taps,   Skipped(pairs, kDepthwiseUnroll), taps + 2 * pairs};
   ForEachWindow(shape, input, padding, taps, output, [&](int32_t offset, int8_t* pixel) {
     job.output = pixel - offset;
     job.end_offset = offset + shape.input_channels;

@@ -3,9 +3,7 @@
 
 #include <stdint.h>
 
-
 #include "kernels/cortex_m/dsp_conv.h"
-
 
 namespace twite {
 namespace cortex_m {
@@ -34,8 +32,13 @@ inline void DspLstm::Run(const int16_t* projected, const uint32_t* weights, cons
   const int32_t units = shape.units;
   const int32_t steps = (units + 3) / 4;
   auto* const sums = reinterpret_cast<int32_t*>(scratch + 2 * steps);
-  const DotJob job = {reinterpret_cast<int8_t*>(sums), 0, 0, reinterpret_cast<int8_t*>(sums + kLstmGates * units),
-                      scratch, Skipped(steps - 1, kDotUnroll), scratch + 2 * steps};
+  const DotJob job = {reinterpret_cast<int8_t*>(sums),
+                      0,
+                      0,
+                      reinterpret_cast<int8_t*>(sums + kLstmGates * units),
+                      scratch,
+                      Skipped(steps - 1, kDotUnroll),
+                      scratch + 2 * steps};
   for (int32_t turn = shape.steps(); turn > 0; --turn, projected += kLstmGates * units) {
     WidenRun(state, steps, 2, scratch);
     Dot<1, kRaw>(weights, &job);
@@ -48,7 +51,8 @@ inline void DspLstm::Run(const int16_t* projected, const uint32_t* weights, cons
     }
     for (int32_t unit = 0; unit < units; ++unit) {
       const int32_t* const own = sums + unit;
-      memory[unit] = cell.Update(own[portable::kForgetGate * units], memory[unit], own[portable::kInputGate * units],
+      memory[unit] = cell.Update(own[portable::kForgetGate * units], memory[unit],
+                                 own[portable::kInputGate * units],
                                  own[portable::kCandidateGate * units], table);
       *output++ = state[unit] = cell.Emit(own[portable::kOutputGate * units], memory[unit], table);
     }
@@ -76,7 +80,8 @@ inline void DspAdd::Run(const int8_t* a, const int8_t* b, int8_t* sum) const {
   int8_t* const start = sum;
   for (int8_t* const end = sum + shape.count; sum != end; ++sum) {
     const int32_t b_high = HighMultiplyByDoubled(*b++ * b_unit + b_offset, b_mantissa);
-    const int32_t twice = ((b_high + (b_high >> 31)) >> b_shift) + a_offset + *a++ * (1 << kAddHeadroom);
+    const int32_t twice =
+        ((b_high + (b_high >> 31)) >> b_shift) + a_offset + *a++ * (1 << kAddHeadroom);
     const int32_t high = HighMultiplyByDoubled(twice >> 1, mantissa);
     int32_t code;
     asm("ssat %0, #8, %1, asr #1" : "=r"(code) : "r"(((high + (high >> 31)) >> shift) + rounding));

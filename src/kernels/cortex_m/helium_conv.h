@@ -22,7 +22,8 @@ struct HeliumConv {
   ImageShape shape;
   int32_t window_bytes;  // Rounded up to whole vectors.
 
-  void Run(const int8_t* input, const int8_t* weights, const void* unused, int8_t* scratch, Output* output) const;
+  void Run(const int8_t* input, const int8_t* weights, const void* unused, int8_t* scratch,
+           Output* output) const;
 };
 
 // `padding` is one pixel of zero points, and `taps` is scratch for a pointer to each tap.
@@ -30,7 +31,8 @@ template <bool kPlain>
 struct HeliumDepthwise {
   ImageShape shape;
 
-  void Run(const int8_t* input, const int8_t* weights, const int8_t* padding, const int8_t** taps, int8_t* output) const;
+  void Run(const int8_t* input, const int8_t* weights, const int8_t* padding, const int8_t** taps,
+           int8_t* output) const;
 };
 
 #if defined(__ARM_FEATURE_MVE)
@@ -54,8 +56,8 @@ inline void FillVectors(int8x16_t fill, int32_t bytes, int8_t* to) {
 }
 
 // Copies the window whose corner is at (y, x).
-inline __attribute__((noinline)) void GatherWindow(const ImageShape& shape, const int8_t* input, int32_t y, int32_t x,
-                                                   int8_t* window) {
+inline __attribute__((noinline)) void GatherWindow(const ImageShape& shape, const int8_t* input,
+                                                   int32_t y, int32_t x, int8_t* window) {
   const int32_t channels = shape.input_channels;
   const int32_t width = shape.columns.input * channels;
   const int32_t run = shape.columns.taps * channels;
@@ -82,19 +84,27 @@ inline __attribute__((noinline)) void GatherWindow(const ImageShape& shape, cons
 }
 
 template <bool kPlain, typename Output>
-void HeliumConv<kPlain, Output>::Run(const int8_t* input, const int8_t* weights, const void* /*unused*/,
-                                     int8_t* scratch, Output* output) const {
+void HeliumConv<kPlain, Output>::Run(const int8_t* input, const int8_t* weights,
+                                     const void* /*unused*/, int8_t* scratch,
+                                     Output* output) const {
   const portable::Window& columns = shape.columns;
   const int32_t channels = shape.output_channels;
   const int32_t whole = (channels + 3) & ~3;
   const bool pointwise = shape.pointwise();
   int8_t* const windows = scratch + (whole != channels ? 2 * whole * sizeof(Output) : 0);
-  HeliumDotJob job = {shape.output.zero_point, nullptr, windows, whole * static_cast<int32_t>(sizeof(Output)),
-                      shape.output.min, shape.output.max, windows + window_bytes, window_bytes,
+  HeliumDotJob job = {shape.output.zero_point,
+                      nullptr,
+                      windows,
+                      whole * static_cast<int32_t>(sizeof(Output)),
+                      shape.output.min,
+                      shape.output.max,
+                      windows + window_bytes,
+                      window_bytes,
                       Skipped(window_bytes / kVectorBytes - 1, kHeliumUnroll)};
   int32_t y = -shape.rows.pad;
   int32_t column = 0;
-  for (int32_t left = shape.rows.output * columns.output; left > 0; left -= 2, output += 2 * channels) {
+  for (int32_t left = shape.rows.output * columns.output; left > 0;
+       left -= 2, output += 2 * channels) {
     if (pointwise) {
       job.first_input = input;
       job.second_input = input + shape.input_channels;
@@ -127,7 +137,8 @@ void HeliumDepthwise<kPlain>::Run(const int8_t* input, const int8_t* weights, co
                                   const int8_t** taps, int8_t* output) const {
   const int32_t pairs = (shape.rows.taps * shape.columns.taps + 1) / 2;
   ForEachWindow(shape, input, padding, taps, output, [&](int32_t offset, int8_t* pixel) {
-    HeliumDepthwiseDot<kPlain>(weights, taps, pairs, offset, shape.input_channels, shape.output, pixel);
+    HeliumDepthwiseDot<kPlain>(weights, taps, pairs, offset, shape.input_channels, shape.output,
+                               pixel);
   });
 }
 

@@ -22,8 +22,9 @@ struct HeliumDotJob {
   int32_t min;
   int32_t max;
   const int8_t* second_input;
-  int32_t input_bytes;    // Whole steps. What lies past a pixel's end meets weights of zero.
-  int32_t skipped_steps;  // Of the unrolled loop, the first time round. The first step is outside it.
+  int32_t input_bytes;  // Whole steps. What lies past a pixel's end meets weights of zero.
+  int32_t
+      skipped_steps;  // Of the unrolled loop, the first time round. The first step is outside it.
 };
 
 #if defined(__ARM_FEATURE_MVE)

@@ -8,8 +8,8 @@
 namespace twite {
 namespace cortex_m {
 
-// One sequence, forward in time. The weights are packed for a HeliumDot that is not kPlain, with the
-// gates' multipliers. `terms` is scratch for its results, as [gate, unit], and a spare vector.
+// One sequence, forward in time. The weights are packed for a HeliumDot that is not kPlain, with
+// the gates' multipliers. `terms` is scratch for its results, as [gate, unit], and a spare vector.
 struct HeliumLstm {
   portable::RecurrentShape shape;
   PlainCell cell;
@@ -50,7 +50,8 @@ inline int32x4_t SigmoidOfMagnitude(const uint16_t* table, int32x4_t x, int32_t 
   const uint32x4_t below = vldrhq_gather_shifted_offset_z_u32(table, index, within);
   const uint32x4_t above = vldrhq_gather_shifted_offset_z_u32(table + 1, index, within);
   const uint32x4_t fraction = vandq_u32(position, vdupq_n_u32((1U << kBits) - 1));
-  const uint32x4_t value = vaddq_u32(vshlq_n_u32(below, kBits), vmulq_u32(fraction, vsubq_u32(above, below)));
+  const uint32x4_t value =
+      vaddq_u32(vshlq_n_u32(below, kBits), vmulq_u32(fraction, vsubq_u32(above, below)));
   return vpselq_s32(vreinterpretq_s32_u32(value), vdupq_n_s32(beyond), within);
 }
 
@@ -61,7 +62,8 @@ inline int32x4_t VectorLogistic(int32x4_t x, const uint16_t* table) {
 }
 
 inline int32x4_t VectorTanh(int32x4_t x, const uint16_t* table) {
-  const int32x4_t magnitude = vrshrq_n_s32(vsubq_n_s32(SigmoidOfMagnitude<8>(table, x, 0xFFFF << 8), 1 << 23), 8);
+  const int32x4_t magnitude =
+      vrshrq_n_s32(vsubq_n_s32(SigmoidOfMagnitude<8>(table, x, 0xFFFF << 8), 1 << 23), 8);
   return vnegq_m_s32(magnitude, magnitude, vcmpltq_n_s32(x, 0));
 }
 
@@ -70,7 +72,14 @@ inline void HeliumLstm::Run(const int16_t* projected, const int8_t* weights, con
   const int32_t units = shape.units;
   const int32_t rows = portable::kLstmGates * units;
   const int32_t steps = (units + kVectorBytes - 1) / kVectorBytes;
-  const HeliumDotJob job = {0, terms + rows, state, 0, INT16_MIN, INT16_MAX, state, steps * kVectorBytes,
+  const HeliumDotJob job = {0,
+                            terms + rows,
+                            state,
+                            0,
+                            INT16_MIN,
+                            INT16_MAX,
+                            state,
+                            steps * kVectorBytes,
                             Skipped(steps - 1, kHeliumUnroll)};
   const portable::SigmoidInput memory_input = cell.curves.memory_input;
   for (int32_t turn = shape.steps(); turn > 0; --turn, projected += rows, output += units) {
@@ -79,17 +88,22 @@ inline void HeliumLstm::Run(const int16_t* projected, const int8_t* weights, con
       vstrhq_s16(terms + i, vqaddq_s16(vldrhq_s16(terms + i), vldrhq_s16(projected + i)));
     }
     for (int32_t unit = 0; unit < units; unit += 4) {
-      const auto gate = [&](int32_t which) { return vmulq_n_s32(vldrhq_s32(terms + which * units + unit), 3); };
+      const auto gate = [&](int32_t which) {
+        return vmulq_n_s32(vldrhq_s32(terms + which * units + unit), 3);
+      };
       const mve_pred16_t real = vctp32q(static_cast<uint32_t>(units - unit));
-      const int32x4_t admitted =
-          vmulq_s32(VectorLogistic(gate(portable::kInputGate), table), VectorTanh(gate(portable::kCandidateGate), table));
+      const int32x4_t admitted = vmulq_s32(VectorLogistic(gate(portable::kInputGate), table),
+                                           VectorTanh(gate(portable::kCandidateGate), table));
       const int32x4_t added = Limit(RescaleDown(admitted, cell.admitted), INT16_MIN, INT16_MAX);
-      const int32x4_t kept = vmulq_s32(VectorLogistic(gate(portable::kForgetGate), table), vldrhq_s32(memory + unit));
-      const int32x4_t updated = Limit(vaddq_s32(RescaleDown(kept, cell.kept), added), cell.memory_range);
+      const int32x4_t kept =
+          vmulq_s32(VectorLogistic(gate(portable::kForgetGate), table), vldrhq_s32(memory + unit));
+      const int32x4_t updated =
+          Limit(vaddq_s32(RescaleDown(kept, cell.kept), added), cell.memory_range);
       vstrhq_p_s32(memory + unit, updated, real);
-      const int32x4_t squashed =
-          VectorTanh(vrshlq_n_s32(vmulq_n_s32(updated, memory_input.multiplier), -memory_input.shift), table);
-      const int32x4_t emitted = vmulq_s32(VectorLogistic(gate(portable::kOutputGate), table), squashed);
+      const int32x4_t squashed = VectorTanh(
+          vrshlq_n_s32(vmulq_n_s32(updated, memory_input.multiplier), -memory_input.shift), table);
+      const int32x4_t emitted =
+          vmulq_s32(VectorLogistic(gate(portable::kOutputGate), table), squashed);
       const int32x4_t hidden = Limit(RescaleDown(emitted, cell.emitted), cell.hidden_range);
       vstrbq_p_s32(state + unit, hidden, real);
       vstrbq_p_s32(output + unit, hidden, real);
@@ -101,13 +115,16 @@ inline void HeliumAdd::Run(const int8_t* a, const int8_t* b, int8_t* sum) const 
   const AddShape add = shape;
   // A multiplier of 1/2 is as good as twice the codes at a shift of 1, where no tie can arise.
   const bool b_halves = add.b_multiplier.shift == 0;
-  const portable::Multiplier b_multiplier = {add.b_multiplier.mantissa, b_halves ? -1 : add.b_multiplier.shift};
+  const portable::Multiplier b_multiplier = {add.b_multiplier.mantissa,
+                                             b_halves ? -1 : add.b_multiplier.shift};
   const int32_t b_unit = 1 << (kAddHeadroom + (b_halves ? 1 : 0));
   for (int32_t left = add.count; left > 0; left -= 4, a += 4, b += 4, sum += 4) {
     const mve_pred16_t real = vctp32q(static_cast<uint32_t>(left));
-    const int32x4_t b_wide = vmulq_n_s32(vsubq_n_s32(vldrbq_z_s32(b, real), add.b_zero_point), b_unit);
-    const int32x4_t total = vmlaq_n_s32(RescaleDown(b_wide, b_multiplier),
-                                        vsubq_n_s32(vldrbq_z_s32(a, real), add.a_zero_point), 1 << (kAddHeadroom - 1));
+    const int32x4_t b_wide =
+        vmulq_n_s32(vsubq_n_s32(vldrbq_z_s32(b, real), add.b_zero_point), b_unit);
+    const int32x4_t total =
+        vmlaq_n_s32(RescaleDown(b_wide, b_multiplier),
+                    vsubq_n_s32(vldrbq_z_s32(a, real), add.a_zero_point), 1 << (kAddHeadroom - 1));
     vstrbq_p_s32(sum, Limit(RescaleDown(total, add.multiplier), add.output), real);
   }
 }

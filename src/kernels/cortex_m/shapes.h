@@ -55,8 +55,8 @@ inline void ClampCodes(const portable::OutputRange& range, int8_t* codes, int8_t
   }
 }
 
-// Points `taps` at the window whose corner is at (y, x), or at `padding`, and one further pointer at
-// the last tap again. Returns whether the window has no padding.
+// Points `taps` at the window whose corner is at (y, x), or at `padding`, and one further pointer
+// at the last tap again. Returns whether the window has no padding.
 inline __attribute__((noinline)) bool PointAtWindow(const ImageShape& shape, const int8_t* input,
                                                     const int8_t* padding, int32_t y, int32_t x,
                                                     const int8_t** taps) {
@@ -76,17 +76,15 @@ inline __attribute__((noinline)) bool PointAtWindow(const ImageShape& shape, con
       at += step;
     } while (at != end);
   }
-  *taps = taps[-1];  
+  *taps = taps[-1];
   return whole;
 }
-
-
 
 // Calls compute(offset, output) for each pixel of a depthwise convolution, with its window at
 // `offset` from each of `taps`; then clamps the results.
 template <typename Compute>
-inline void ForEachWindow(const ImageShape& shape, const int8_t* input, const int8_t* padding, const int8_t** taps,
-                          int8_t* output, const Compute& compute) {
+inline void ForEachWindow(const ImageShape& shape, const int8_t* input, const int8_t* padding,
+                          const int8_t** taps, int8_t* output, const Compute& compute) {
   const portable::Window& columns = shape.columns;
   const int32_t channels = shape.input_channels;
   const int32_t last_whole = columns.input - columns.Span(1);
