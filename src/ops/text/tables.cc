@@ -87,7 +87,8 @@ void LowerImport(const Context& context) {
   std::vector<int32_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, key_at);
-  order.erase(std::ranges::unique(order, {}, key_at).begin(), order.end());
+  const auto same_key = [&](int32_t a, int32_t b) { return key_at(a) == key_at(b); };
+  order.erase(std::unique(order.begin(), order.end(), same_key), order.end());
   for (const auto& [part, given] : {std::pair("keys", keys), std::pair("values", values)}) {
     const Value sorted = Gather(builder, given.View({count}), builder.Constant(order), 0);
     builder.Fold(sorted);

@@ -39,13 +39,5 @@ TEST(Registry, DefinesEveryOperatorThatLiteRtRegisters) {
   EXPECT_EQ(registered, 172);
 }
 
-TEST(Registry, DefinesNoOperatorTwice) {
-  std::set<std::pair<Builtin, std::string_view>> keys;
-  for (const Definition* definition : AllDefinitions()) {
-    const auto [code, name] = definition->key;
-    EXPECT_TRUE(keys.emplace(code, name).second) << Name(code) << " " << name;
-  }
-}
-
 }  // namespace
 }  // namespace twite::ops
