@@ -178,6 +178,12 @@ nb::object StringArray(const Shape& shape, const std::vector<std::string_view>& 
 
 std::vector<std::string> TensorStrings(nb::handle array, const TensorInfo& tensor) {
   RequireMatch(array, tensor);
+  // NumPy drops an element's trailing zeros as padding. A lone string has none, and may be a file.
+  if (tensor.rank() == 0 && PyArray_TYPE(AsArray(array)) == NPY_STRING) {
+    const std::span<const std::byte> bytes = Bytes(array);
+    const bool empty = bytes.size() == 1 && bytes[0] == std::byte{0};  // How NumPy holds b"".
+    return {std::string(reinterpret_cast<const char*>(bytes.data()), empty ? 0 : bytes.size())};
+  }
   std::vector<std::string> strings;
   for (const nb::handle item : array.attr("flat")) {
     const nb::object value = PyUnicode_Check(item.ptr()) ? item.attr("encode")() : nb::borrow(item);

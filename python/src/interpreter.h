@@ -38,6 +38,7 @@ class Interpreter {
   Instance& MainInstance();
 
   const Model& model() const { return model_; }
+  bool has_no_views() const { return live_views_ == 0; }
 
  private:
   Subgraph& Find(int subgraph);

@@ -86,6 +86,7 @@ void BindInterpreter(nb::module_& module) {
       .def("get_state", GetState, "Returns a copy of all that a run leaves for the next, by name.")
       .def("save_state", SaveState, "Returns the state as bytes, for restore_state().")
       .def("restore_state", RestoreState, "saved"_a, "Puts back a state from save_state().")
+      .def("_safe_to_run", &Interpreter::has_no_views)
       .def("_allocate", &Interpreter::Allocate)
       .def("_invoke", &Interpreter::Invoke)
       .def("_resize", &Interpreter::Resize)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from twite import _twite
-from twite.details import TensorDetails
+from twite.details import OperatorDetails, TensorDetails
 
 FilePath = str | os.PathLike[str]
 
@@ -124,6 +124,12 @@ class Interpreter(_twite.Interpreter):
                 )
             [signature_key] = self._signatures
         return SignatureRunner(self, signature_key)
+
+    def _get_op_details(self, op_index: int) -> OperatorDetails:
+        operators = self._get_ops_details()
+        if not 0 <= op_index < len(operators):
+            raise ValueError(f"there is no node {op_index}; the model has {len(operators)}")
+        return operators[op_index]
 
     def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
         return {

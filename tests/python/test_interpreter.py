@@ -66,7 +66,7 @@ def test_big_endian_values_are_converted():
     assert np.array_equal(interpreter.get_tensor(0), X)
 
 
-@pytest.mark.parametrize("dtype", [*INTEGERS, *FLOATS, "bool"])
+@pytest.mark.parametrize("dtype", [*INTEGERS, *FLOATS, "bool", "string"])
 @pytest.mark.parametrize("shape", [[], [3, 5], [2, 0]], ids=str)
 def test_every_type_passes_through(rng, dtype, shape):
     g = Graph()
@@ -94,6 +94,20 @@ def test_details_equal_litert(content):
         "_get_ops_details",
     ]:
         assert repr(getattr(ours, method)()) == repr(getattr(theirs, method)())
+
+
+def test_a_lone_string_keeps_its_trailing_zeros(module):
+    g = Graph()
+    interpreter = allocated(g.output(g.input("string", [])).build(), module)
+    interpreter.set_tensor(0, np.array(b"a\0b\0\0"))
+    assert interpreter.get_tensor(0).item() == b"a\0b\0\0"
+
+
+def test_one_operator(module):
+    interpreter = module.Interpreter(model_content=doubler())
+    assert interpreter._get_op_details(0)["op_name"] == "ADD"
+    with pytest.raises(ValueError, match="node"):
+        interpreter._get_op_details(1)
 
 
 def test_a_name_that_is_not_utf8():
@@ -193,7 +207,9 @@ def test_views_share_memory_and_block_calls_that_could_move_it(module):
     ]:
         with pytest.raises(RuntimeError, match="reference"):
             call()
+    assert not interpreter._safe_to_run()
     del row
+    assert interpreter._safe_to_run()
     source()[:] = X
     interpreter.invoke()
     assert np.array_equal(result(), 2 * X)
