@@ -27,6 +27,9 @@ struct DeviceTraits {
 
   double instructions = 0;         // An estimate, for one call over the whole layer.
   double call_instructions = 100;  // What each further call adds, when it is cut into bands.
+  // A call on a band that is not a multiple of `tile_rows` adds this much more.
+  int32_t tile_rows = 1;
+  double leftover_instructions = 0;
 };
 
 class DeviceOp : public Op {

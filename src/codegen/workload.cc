@@ -102,7 +102,9 @@ memory::Workload DescribeWorkload(const graph::Graph& graph,
                            .in_place = traits.in_place,
                            .ordered = traits.ordered,
                            .instructions = traits.instructions,
-                           .call_instructions = traits.call_instructions};
+                           .call_instructions = traits.call_instructions,
+                           .tile_rows = traits.tile_rows,
+                           .leftover_instructions = traits.leftover_instructions};
     const std::vector<graph::Operand>& operands = graph.nodes[index].operands;
     for (size_t i = 0; i < operands.size(); ++i) {
       const graph::Operand& operand = operands[i];

@@ -114,7 +114,10 @@ std::optional<Schedule> ScheduleRows(const Workload& workload, const Chain& chai
     schedule.bands.push_back(last_rows(pace.rate));
     const int64_t calls = FloorDivide(height - 1 - end, pace.rate) - FloorDivide(-end, pace.rate);
     schedule.instructions +=
-        static_cast<double>(calls) * layer.call_instructions + schedule.ticks * kTickInstructions;
+        static_cast<double>(calls) *
+            (layer.call_instructions +
+             (pace.rate % layer.tile_rows != 0 ? layer.leftover_instructions : 0)) +
+        schedule.ticks * kTickInstructions;
 
     const BufferLifetime& lifetime = workload.buffers[layer.output->buffer];
     const int64_t held = std::max(pace.rate, pace.end - pace.lowest);

@@ -34,6 +34,8 @@ struct Layer {
   bool ordered = false;     // Whether its bands must go down the image.
   double instructions = 0;
   double call_instructions = 0;
+  int32_t tile_rows = 1;  // A band that is not a multiple of this adds `leftover_instructions`.
+  double leftover_instructions = 0;
 };
 
 // Buffers that the planner does not place have a lifetime of no bytes.

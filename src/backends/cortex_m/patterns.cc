@@ -39,13 +39,15 @@ enum LstmOperand {
 
 }  // namespace
 
-graph::DeviceTraits Convolution::Traits(double per_product, double per_output,
-                                        double per_call) const {
+graph::DeviceTraits Convolution::Traits(double per_product, double per_output, int32_t tile_pixels,
+                                        double lone_pixel) const {
   const double outputs = static_cast<double>(shape.output_pixels()) * shape.output_channels;
   return {.images = 0b10001,
           .rows = shape.rows,
           .instructions = outputs * (per_product * shape.filter_size() + per_output),
-          .call_instructions = per_call};
+          .call_instructions = shape.groups > 1 ? 90 + 4.0 * shape.filter_size() : 70,
+          .tile_rows = shape.columns.output % tile_pixels == 0 ? 1 : tile_pixels,
+          .leftover_instructions = lone_pixel * (tile_pixels - 1) / 2};
 }
 
 void Convolution::RewireAsDepthwise(graph::Graph& graph, graph::Node& node,
@@ -56,10 +58,11 @@ void Convolution::RewireAsDepthwise(graph::Graph& graph, graph::Node& node,
                                     static_cast<int8_t>(device_shape.input_zero_point));
     padding = graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(pixel))));
   }
-  node.operands = {node.operands[graph::kInput],
-                   graph::Reading(graph.AddConstant(std::move(weights))), graph::Reading(padding),
-                   graph::Writing(graph.AddScratch(sizeof(uint32_t) * (shape.filter_size() + 1))),
-                   node.operands[graph::kOutput]};
+  node.operands = {
+      node.operands[graph::kInput], graph::Reading(graph.AddConstant(std::move(weights))),
+      graph::Reading(padding),
+      graph::Writing(graph.AddScratch(2 * sizeof(uint32_t) * (shape.filter_size() + 1))),
+      node.operands[graph::kOutput]};
 }
 
 std::optional<Convolution> AsConvolution(const graph::Graph& graph, const graph::Node& node) {

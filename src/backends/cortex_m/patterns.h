@@ -22,7 +22,10 @@ struct Convolution {
   bool relu() const { return device_shape.output.min >= device_shape.output.zero_point; }
 
   // For a kernel whose first operand is the input and whose fifth is the output.
-  graph::DeviceTraits Traits(double per_product, double per_output, double per_call) const;
+  // A band's last pixels may not make a whole tile of `tile_pixels`; each then costs `lone_pixel`
+  // more.
+  graph::DeviceTraits Traits(double per_product, double per_output, int32_t tile_pixels = 1,
+                             double lone_pixel = 0) const;
 
   // Gives the node the operands of a tuned depthwise convolution.
   void RewireAsDepthwise(graph::Graph& graph, graph::Node& node, SharedBytes weights) const;

@@ -17,7 +17,7 @@ constexpr size_t kStepBytes = 2 * sizeof(uint32_t);
 
 void TuneDepthwise(graph::Graph& graph, graph::Node& node, const Convolution& conv) {
   conv.RewireAsDepthwise(graph, node, PackForDepthwise(conv.channels, conv.shape.filter_size()));
-  const graph::DeviceTraits traits = conv.Traits(1.9, 10, 60);
+  const graph::DeviceTraits traits = conv.Traits(1.9, 10);
   node.op = conv.relu() ? graph::MakeDeviceOp(DspDepthwise<kRelu>{conv.device_shape}, traits)
                         : graph::MakeDeviceOp(DspDepthwise<kSigned>{conv.device_shape}, traits);
 }
@@ -31,7 +31,7 @@ bool IsNarrowDense(const Convolution& conv) {
 
 template <int32_t kFinish, typename Output>
 void InstallDense(graph::Graph& graph, graph::Node& node, const Convolution& conv) {
-  constexpr bool kIsRaw = kFinish == kRaw;
+  constexpr bool kRescalesAfter = kFinish == kGeneral;
   const portable::ConvShape& shape = conv.shape;
   const int32_t runs = shape.columns.dilation > 1 ? shape.columns.taps : 1;
   const int32_t run_bytes = shape.columns.taps / runs * shape.input_channels;
@@ -39,26 +39,25 @@ void InstallDense(graph::Graph& graph, graph::Node& node, const Convolution& con
   const size_t pixels = shape.output_pixels() >= kDotPixels ? kDotPixels : 1;
   const size_t steps =
       IsNarrowDense(conv) ? 0 : static_cast<size_t>(shape.rows.taps) * runs * run_steps;
-  const size_t scratch = kStepBytes * pixels * (steps + (kIsRaw ? kRawPairs : 0));
+  const size_t scratch = kStepBytes * pixels * (steps + (kRescalesAfter ? kRawPairs : 0));
 
   graph::Value scales;
-  if (kIsRaw) {
+  if (kRescalesAfter) {
     std::vector<portable::Multiplier> multipliers;
     multipliers.reserve(conv.channels.size());
     for (const Channel& channel : conv.channels) multipliers.push_back(channel.multiplier);
     scales = graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(multipliers))));
   }
   node.operands = {node.operands[kInput],
-                   graph::Reading(graph.AddConstant(
-                       PackForDot(conv.channels, shape.rows.taps * runs, run_bytes, !kIsRaw))),
+                   graph::Reading(graph.AddConstant(PackForDot(
+                       conv.channels, shape.rows.taps * runs, run_bytes, !kRescalesAfter))),
                    graph::Reading(scales),
                    graph::Writing(scratch > 0 ? graph.AddScratch(scratch) : graph::Value()),
                    node.operands[kOutput]};
 
-  // A band's last pixels may not make three, and then go one by one at half as much again.
   const double lone_pixel = 0.4 * shape.output_channels * shape.filter_size();
-  const graph::DeviceTraits traits = conv.Traits(
-      0.85, kIsRaw ? 25 : 8, 60 + (shape.columns.output % kDotPixels != 0 ? lone_pixel : 0));
+  const graph::DeviceTraits traits =
+      conv.Traits(0.85, kRescalesAfter ? 25 : 8, kDotPixels, lone_pixel);
   node.op = IsNarrowDense(conv)
                 ? graph::MakeDeviceOp(DspNarrowDense<kFinish, Output>{conv.device_shape}, traits)
                 : graph::MakeDeviceOp(DspConv<kFinish, Output>{conv.device_shape, runs, run_steps},
@@ -71,9 +70,9 @@ void TuneConvolution(graph::Graph& graph, graph::Node& node, const Convolution& 
     if (graph::IsDepthwise(conv.shape) && conv.shape.groups % 4 == 0 && rescales_in_assembly)
       TuneDepthwise(graph, node, conv);
   } else if (conv.wide) {
-    InstallDense<kRaw, int16_t>(graph, node, conv);
+    InstallDense<kGeneral, int16_t>(graph, node, conv);
   } else if (!rescales_in_assembly || conv.shape.output_channels % 2 != 0) {
-    InstallDense<kRaw, int8_t>(graph, node, conv);
+    InstallDense<kGeneral, int8_t>(graph, node, conv);
   } else if (conv.relu()) {
     InstallDense<kRelu, int8_t>(graph, node, conv);
   } else {

@@ -10,7 +10,7 @@
 namespace twite {
 namespace cortex_m {
 
-// How many pairs of channels a kRaw convolution sums before it rescales them.
+// How many pairs of channels a kGeneral convolution sums before it rescales them.
 constexpr int32_t kRawPairs = 8;
 
 #if defined(__ARM_FEATURE_DSP)
@@ -57,7 +57,7 @@ inline uint32_t* WidenRun(const int8_t* codes, int32_t steps, int32_t pitch, uin
 
 // A dense convolution. It widens the windows of three pixels into `scratch`, and runs all channels
 // over them. A window's row is `runs` runs of `run_steps` words: one run, unless it is dilated.
-// With kRaw the weights have no scales; `scales` has them, and `scratch` also holds the sums.
+// With kGeneral the weights have no scales; `scales` has them, and `scratch` also holds the sums.
 template <int32_t kFinish, typename Output>
 struct DspConv {
   ImageShape shape;
@@ -78,7 +78,7 @@ struct DspNarrowDense {
 };
 
 // Any depthwise convolution with a multiple of four channels. `padding` is one pixel of zero
-// points, and `taps` is scratch for a pointer to each tap.
+// points, and `taps` is scratch for ForEachWindow.
 template <int32_t kFinish>
 struct DspDepthwise {
   ImageShape shape;
@@ -138,7 +138,7 @@ inline __attribute__((noinline)) void WidenWindow(const ImageShape& shape, int32
   }
 }
 
-// Runs every channel over `steps` steps of `columns`. With kRaw, `sums` is scratch.
+// Runs every channel over `steps` steps of `columns`. With kGeneral, `sums` is scratch.
 template <int32_t kColumns, int32_t kFinish, typename Output>
 inline void Multiply(const ImageShape& shape, const uint32_t* weights,
                      const portable::Multiplier* scales, const void* columns, int32_t steps,
@@ -154,7 +154,7 @@ inline void Multiply(const ImageShape& shape, const uint32_t* weights,
       columns,
       Skipped(steps - 1, kDotUnroll),
       static_cast<const int8_t*>(columns) + steps * (kColumns == kCodes ? 4 : 8 * kPixels)};
-  if (kFinish != kRaw) {
+  if (kFinish != kGeneral) {
     Dot<kColumns, kFinish>(weights, &job);
     return;
   }
@@ -212,7 +212,7 @@ void DspConv<kFinish, Output>::Run(const int8_t* input, const uint32_t* weights,
     output += pixels * shape.output_channels;
     left -= pixels;
   }
-  if (kFinish != kRaw)
+  if (kFinish != kGeneral)
     ClampCodes(shape.output, reinterpret_cast<int8_t*>(start), reinterpret_cast<int8_t*>(output));
 }
 
@@ -223,7 +223,7 @@ void DspNarrowDense<kFinish, Output>::Run(const int8_t* input, const uint32_t* w
   Multiply<kCodes, kFinish>(shape, weights, scales, input, (shape.input_channels + 3) / 4,
                             reinterpret_cast<int32_t*>(scratch), output);
   auto* const codes = reinterpret_cast<int8_t*>(output);
-  if (kFinish != kRaw) ClampCodes(shape.output, codes, codes + shape.output_channels);
+  if (kFinish != kGeneral) ClampCodes(shape.output, codes, codes + shape.output_channels);
 }
 
 template <int32_t kFinish>
@@ -232,11 +232,14 @@ void DspDepthwise<kFinish>::Run(const int8_t* input, const uint32_t* weights, co
   const int32_t pairs = (shape.rows.taps * shape.columns.taps + 1) / 2;
   DepthwiseJob job = {output, 2 * shape.output.zero_point + 1,  0,
                       taps,   Skipped(pairs, kDepthwiseUnroll), taps + 2 * pairs};
-  ForEachWindow(shape, input, padding, taps, output, [&](int32_t offset, int8_t* pixel) {
-    job.output = pixel - offset;
-    job.end_offset = offset + shape.input_channels;
-    DepthwiseDot<kFinish>(weights, &job, offset);
-  });
+  ForEachWindow(shape, input, padding, taps, false, output,
+                [&](const int8_t* const* table, int32_t offset, int32_t count, int8_t* pixel) {
+                  job.taps = table;
+                  job.taps_end = table + 2 * pairs;
+                  job.output = pixel - offset;
+                  job.end_offset = offset + count;
+                  DepthwiseDot<kFinish>(weights, &job, offset);
+                });
 }
 
 #endif

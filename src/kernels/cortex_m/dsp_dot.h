@@ -8,13 +8,10 @@
 
 #include <stdint.h>
 
+#include "kernels/cortex_m/shapes.h"
+
 namespace twite {
 namespace cortex_m {
-
-// What becomes of a sum.
-constexpr int32_t kRelu = 0;    // An int8, if every result below the zero point is clamped.
-constexpr int32_t kSigned = 1;  // Any int8.
-constexpr int32_t kRaw = 2;     // Itself.
 
 constexpr int32_t kDotPixels = 3;
 constexpr int32_t kCodes = 0;  // In the place of a number of pixels: one, not widened.
@@ -22,10 +19,10 @@ constexpr int32_t kDotUnroll = 8;
 constexpr int32_t kDepthwiseUnroll = 5;
 
 // Weights come two channels at a time: two biases; for each step, four weights of the one and of
-// the other; and unless kRaw, two mantissas and a word with the two shifts in its halves.
+// the other; and unless kGeneral, two mantissas and a word with the two shifts in its halves.
 // For each step, `columns` has each pixel's four inputs as 16 bits, in the order 0, 2, 1, 3.
 struct DotJob {
-  int8_t* output;  // With kRaw, sums as [pair of channels][pixel][2].
+  int8_t* output;  // With kGeneral, sums as [pair of channels][pixel][2].
   int32_t output_pitch;
   int32_t rounding;  // Twice the zero point, plus 1.
   int8_t* output_end;

@@ -8,8 +8,8 @@
 namespace twite {
 namespace cortex_m {
 
-// One sequence, forward in time. The weights are packed for a kRaw Dot, with the state's zero point
-// in their biases. `scratch` holds the widened state and then the sums, as [gate, unit].
+// One sequence, forward in time. The weights are packed for a kGeneral Dot, with the state's zero
+// point in their biases. `scratch` holds the widened state and then the sums, as [gate, unit].
 struct DspLstm {
   portable::RecurrentShape shape;
   PlainCell cell;
@@ -41,7 +41,7 @@ inline void DspLstm::Run(const int16_t* projected, const uint32_t* weights, cons
                       scratch + 2 * steps};
   for (int32_t turn = shape.steps(); turn > 0; --turn, projected += kLstmGates * units) {
     WidenRun(state, steps, 2, scratch);
-    Dot<1, kRaw>(weights, &job);
+    Dot<1, kGeneral>(weights, &job);
     // Gate by gate, so that each loop has one multiplier and one curve in registers.
     for (int32_t gate = 0; gate < kLstmGates; ++gate) {
       for (int32_t i = gate * units; i < (gate + 1) * units; ++i) {

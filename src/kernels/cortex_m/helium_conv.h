@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdint.h>
-#include <string.h>
 
 #if defined(__ARM_FEATURE_MVE)
 #include <arm_mve.h>
@@ -14,10 +13,9 @@
 namespace twite {
 namespace cortex_m {
 
-// A dense convolution, two pixels at a time. Unless it is pointwise, `scratch` holds their windows,
-// each in `window_bytes`, and a spare vector. Unless the channels are a multiple of four, it also
-// holds their outputs.
-template <bool kPlain, typename Output>
+// A dense convolution with no dilation, two pixels at a time. `scratch` holds their windows, unless
+// it is pointwise, and then their outputs, unless the channels are a multiple of four.
+template <int32_t kFinish, typename Output>
 struct HeliumConv {
   ImageShape shape;
   int32_t window_bytes;  // Rounded up to whole vectors.
@@ -26,8 +24,8 @@ struct HeliumConv {
            Output* output) const;
 };
 
-// `padding` is one pixel of zero points, and `taps` is scratch for a pointer to each tap.
-template <bool kPlain>
+// `padding` is one pixel of zero points, and `taps` is scratch for ForEachWindow.
+template <int32_t kFinish>
 struct HeliumDepthwise {
   ImageShape shape;
 
@@ -37,109 +35,144 @@ struct HeliumDepthwise {
 
 #if defined(__ARM_FEATURE_MVE)
 
-// Both write whole vectors, and so overrun by less than one.
-inline void CopyVectors(const int8_t* from, int32_t bytes, int8_t* to) {
-  const int8_t* const end = to + bytes;
-  do {
-    vstrbq_s8(to, vldrbq_s8(from));
-    from += kVectorBytes;
-    to += kVectorBytes;
-  } while (to < end);
-}
-
-inline void FillVectors(int8x16_t fill, int32_t bytes, int8_t* to) {
-  const int8_t* const end = to + bytes;
-  do {
-    vstrbq_s8(to, fill);
-    to += kVectorBytes;
-  } while (to < end);
-}
-
-// Copies the window whose corner is at (y, x).
-inline __attribute__((noinline)) void GatherWindow(const ImageShape& shape, const int8_t* input,
-                                                   int32_t y, int32_t x, int8_t* window) {
-  const int32_t channels = shape.input_channels;
-  const int32_t width = shape.columns.input * channels;
-  const int32_t run = shape.columns.taps * channels;
-  const int32_t row_step = shape.rows.dilation;
-  const int32_t before = portable::Max<int32_t>(-x * channels, 0);
-  const int32_t end = portable::Min<int32_t>(run, width - x * channels);
-  const int8_t* row = input + y * width + x * channels;
-  int32_t rows = shape.rows.taps;
-  if (before == 0 && end == run && y >= 0 && y + (rows - 1) * row_step < shape.rows.input) {
-    for (; rows > 0; --rows, row += row_step * width, window += run) CopyVectors(row, run, window);
+// Copies `rows` runs of `bytes`; both are at least 1.
+inline __attribute__((always_inline)) void CopyRuns(const int8_t* from, int32_t from_pitch,
+                                                    int32_t bytes, int32_t rows, int8_t* to,
+                                                    int32_t to_pitch) {
+  // clang-format off
+  if (bytes <= kVectorBytes) {
+    asm volatile(
+        "vctp.8 %[bytes]\n"
+        "dls lr, %[rows]\n"
+        "1:\n"
+        "vldrb.8 q0, [%[from]]\n"
+        "add %[from], %[from_pitch]\n"
+        "vpst\n"
+        "vstrbt.8 q0, [%[to]]\n"
+        "add %[to], %[to_pitch]\n"
+        "le lr, 1b\n"
+        : [from] "+r"(from), [to] "+r"(to)
+        : [bytes] "r"(bytes), [rows] "r"(rows), [from_pitch] "r"(from_pitch), [to_pitch] "r"(to_pitch)
+        : "q0", "lr", "memory");
     return;
   }
-  const int8x16_t fill = vdupq_n_s8(static_cast<int8_t>(shape.input_zero_point));
-  const uint32_t height = before < end ? static_cast<uint32_t>(shape.rows.input) : 0;
-  for (; rows > 0; --rows, y += row_step, row += row_step * width, window += run) {
-    if (static_cast<uint32_t>(y) >= height) {
-      FillVectors(fill, run, window);
-      continue;
-    }
-    if (before > 0) FillVectors(fill, before, window);
-    CopyVectors(row + before, end - before, window + before);
-    if (end < run) FillVectors(fill, run - end, window + end);
-  }
+  const int32_t advanced = (bytes + kVectorBytes - 1) & -kVectorBytes;
+  asm volatile(
+      "1:\n"
+      "dlstp.8 lr, %[bytes]\n"
+      "2:\n"
+      "vldrb.8 q0, [%[from]], #16\n"
+      "vstrb.8 q0, [%[to]], #16\n"
+      "letp lr, 2b\n"
+      "add %[from], %[from_gap]\n"
+      "add %[to], %[to_gap]\n"
+      "subs %[rows], %[rows], #1\n"
+      "bne 1b\n"
+      : [from] "+r"(from), [to] "+r"(to), [rows] "+r"(rows)
+      : [bytes] "r"(bytes), [from_gap] "r"(from_pitch - advanced), [to_gap] "r"(to_pitch - advanced)
+      : "q0", "lr", "cc", "memory");
+  // clang-format on
 }
 
-template <bool kPlain, typename Output>
-void HeliumConv<kPlain, Output>::Run(const int8_t* input, const int8_t* weights,
-                                     const void* /*unused*/, int8_t* scratch,
-                                     Output* output) const {
-  const portable::Window& columns = shape.columns;
-  const int32_t channels = shape.output_channels;
+// Runs the job on one or two pixels, through `spare` if their channels are not whole vectors.
+template <int32_t kFinish, typename Output>
+inline __attribute__((always_inline)) void MultiplyPixels(HeliumDotJob& job, const int8_t* weights,
+                                                          bool both, int32_t channels,
+                                                          Output* spare, Output* output) {
   const int32_t whole = (channels + 3) & ~3;
-  const bool pointwise = shape.pointwise();
-  int8_t* const windows = scratch + (whole != channels ? 2 * whole * sizeof(Output) : 0);
+  Output* const results = whole == channels ? output : spare;
+  job.output_end = results + whole;
+  if (both) {
+    HeliumDot<2, kFinish>(results, weights, &job);
+  } else {
+    HeliumDot<1, kFinish>(results, weights, &job);
+  }
+  if (whole == channels) return;
+  const int32_t bytes = channels * static_cast<int32_t>(sizeof(Output));
+  CopyRuns(reinterpret_cast<const int8_t*>(spare), job.output_pitch, bytes, both ? 2 : 1,
+           reinterpret_cast<int8_t*>(output), bytes);
+}
+
+template <int32_t kFinish, typename Output>
+void HeliumConv<kFinish, Output>::Run(const int8_t* input, const int8_t* weights,
+                                      const void* /*unused*/, int8_t* scratch,
+                                      Output* output) const {
+  const int32_t channels = shape.output_channels;
+  const int32_t depth = shape.input_channels;
+  const int32_t pitch = ((channels + 3) & ~3) * static_cast<int32_t>(sizeof(Output));
   HeliumDotJob job = {shape.output.zero_point,
                       nullptr,
-                      windows,
-                      whole * static_cast<int32_t>(sizeof(Output)),
+                      scratch,
+                      pitch,
                       shape.output.min,
                       shape.output.max,
-                      windows + window_bytes,
+                      scratch + window_bytes,
                       window_bytes,
                       Skipped(window_bytes / kVectorBytes - 1, kHeliumUnroll)};
-  int32_t y = -shape.rows.pad;
-  int32_t column = 0;
-  for (int32_t left = shape.rows.output * columns.output; left > 0;
-       left -= 2, output += 2 * channels) {
-    if (pointwise) {
+  if (shape.pointwise()) {
+    for (int32_t left = shape.rows.output * shape.columns.output; left > 0; left -= 2) {
       job.first_input = input;
-      job.second_input = input + shape.input_channels;
-      input += 2 * shape.input_channels;
-    } else {
-      for (int32_t pixel = 0; pixel < 2 && pixel < left; ++pixel) {
-        GatherWindow(shape, input, y, columns.Source(column, 0), windows + pixel * window_bytes);
-        if (++column == columns.output) {
-          column = 0;
-          y += shape.rows.stride;
-        }
-      }
+      job.second_input = input + depth;
+      MultiplyPixels<kFinish>(job, weights, left > 1, channels, reinterpret_cast<Output*>(scratch),
+                              output);
+      input += 2 * depth;
+      output += 2 * channels;
     }
-    Output* const results = whole == channels ? output : reinterpret_cast<Output*>(scratch);
-    job.output_end = results + whole;
-    if (left > 1) {
-      HeliumDot<2, kPlain>(results, weights, &job);
-    } else {
-      HeliumDot<1, kPlain>(results, weights, &job);
-    }
-    if (whole == channels) continue;
-    const size_t bytes = static_cast<size_t>(channels) * sizeof(Output);
-    memcpy(output, results, bytes);
-    if (left > 1) memcpy(output + channels, results + whole, bytes);
+    return;
   }
+
+  auto* const spare = reinterpret_cast<Output*>(scratch + 2 * window_bytes);
+  const int32_t width = shape.columns.input * depth;
+  const int32_t run = shape.columns.taps * depth;
+  const int32_t step = shape.columns.stride * depth;
+  const int32_t first_x = -shape.columns.pad * depth;
+  const int32_t end_x = first_x + shape.columns.output * step;
+  int8_t* window = scratch;
+  for (int32_t row = 0; row < shape.rows.output; ++row) {
+    const int32_t y = shape.rows.Source(row, 0);
+    const int32_t above = portable::Max<int32_t>(-y, 0);
+    const int32_t rows = portable::Min(shape.rows.taps, shape.rows.input - y) - above;
+    const int8_t* const top = input + (y + above) * width;
+    // Below this, and not negative, a window has no padding.
+    const uint32_t inner_end =
+        rows == shape.rows.taps && width >= run ? static_cast<uint32_t>(width - run + 1) : 0;
+    for (int32_t x = first_x; x != end_x; x += step) {
+      if (static_cast<uint32_t>(x) < inner_end) {
+        CopyRuns(top + x, width, run, rows, window, run);
+      } else {
+        const int8x16_t fill = vdupq_n_s8(static_cast<int8_t>(shape.input_zero_point));
+        for (int32_t at = 0; at < window_bytes; at += kVectorBytes) vstrbq_s8(window + at, fill);
+        const int32_t before = portable::Max<int32_t>(-x, 0);
+        const int32_t bytes = portable::Min(run, width - x) - before;
+        if (rows > 0 && bytes > 0)
+          CopyRuns(top + x + before, width, bytes, rows, window + above * run + before, run);
+      }
+      if (window == scratch) {
+        window += window_bytes;
+        continue;
+      }
+      MultiplyPixels<kFinish>(job, weights, true, channels, spare, output);
+      output += 2 * channels;
+      window = scratch;
+    }
+  }
+  if (window != scratch) MultiplyPixels<kFinish>(job, weights, false, channels, spare, output);
 }
 
-template <bool kPlain>
-void HeliumDepthwise<kPlain>::Run(const int8_t* input, const int8_t* weights, const int8_t* padding,
-                                  const int8_t** taps, int8_t* output) const {
-  const int32_t pairs = (shape.rows.taps * shape.columns.taps + 1) / 2;
-  ForEachWindow(shape, input, padding, taps, output, [&](int32_t offset, int8_t* pixel) {
-    HeliumDepthwiseDot<kPlain>(weights, taps, pairs, offset, shape.input_channels, shape.output,
-                               pixel);
-  });
+template <int32_t kFinish>
+void HeliumDepthwise<kFinish>::Run(const int8_t* input, const int8_t* weights,
+                                   const int8_t* padding, const int8_t** taps,
+                                   int8_t* output) const {
+  const int32_t pairs = shape.rows.taps * shape.columns.taps / 2;
+  // One block of weights serves a whole run of pixels if it holds each one's channels.
+  const bool repeats = kVectorBytes % shape.input_channels == 0;
+  const bool together = repeats && shape.columns.stride == 1;
+  const int32_t rewind = repeats ? (13 + 2 * pairs) * kVectorBytes : 0;
+  ForEachWindow(shape, input, padding, taps, together, output,
+                [&](const int8_t* const* table, int32_t offset, int32_t count, int8_t* codes) {
+                  HeliumDepthwiseDot<kFinish>(weights, table, pairs, offset, count, rewind,
+                                              shape.output, codes);
+                });
 }
 
 #endif

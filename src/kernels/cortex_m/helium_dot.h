@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "kernels/portable/requantize.h"
+#include "kernels/cortex_m/shapes.h"
 
 namespace twite {
 namespace cortex_m {
@@ -12,8 +12,7 @@ constexpr int32_t kVectorBytes = 16;
 constexpr int32_t kHeliumUnroll = 4;
 
 // Weights come four channels at a time: for each step, 16 weights of each channel; then vectors of
-// biases, of left shifts unless kPlain, of mantissas and of (negative) right shifts. kPlain is for
-// multipliers below 1 when every result below the zero point is clamped.
+// biases, of left shifts if kGeneral, of mantissas and of (negative) right shifts.
 struct HeliumDotJob {
   int32_t zero_point;
   const void* output_end;  // Of the first pixel; a multiple of four channels from its start.
@@ -55,86 +54,87 @@ struct HeliumDotJob {
   instruction " q1, q1, " operand "\n"          \
   ".endif\n"
 
+// The shift rounds ties up; one less rounds a negative tie away from zero.
+#define TWITE_HELIUM_LOWER_TIES(values, shifts, spare) \
+  ".if %c[finish] == 1\n"                              \
+  "vshr.s32 " spare ", " values ", #31\n"              \
+  "vadd.i32 " values ", " values ", " spare "\n"       \
+  ".elseif %c[finish] == 2\n"                          \
+  "vand " spare ", " values ", " shifts "\n"           \
+  "vshr.s32 " spare ", " spare ", #31\n"               \
+  "vadd.i32 " values ", " values ", " spare "\n"       \
+  ".endif\n"
+
+#define TWITE_HELIUM_STORE(operands) \
+  ".if %c[size] == 1\n"              \
+  "vstrb.32 " operands "\n"          \
+  ".else\n"                          \
+  "vstrh.32 " operands "\n"          \
+  ".endif\n"
+
 // Computes all channels of one or two pixels.
-template <int32_t kPixels, bool kPlain, typename Output>
+template <int32_t kPixels, int32_t kFinish, typename Output>
 __attribute__((naked, noinline)) void HeliumDot(Output* /*output*/, const int8_t* /*weights*/,
                                                 const HeliumDotJob* /*job*/) {
   asm volatile(
       "push {r4-r11, lr}\n"
       "vpush {d8-d11}\n"
-      "mov r9, r0\n"
+      "mov r7, r0\n"
       "ldm r2, {r0, r2-r4, r6, r8, r11, r12, lr}\n"
       "push {r0, r2-r4, r11}\n"
-      "sub sp, #32\n"  // For the sums.
+      
       "vdup.32 q4, r6\n"
       "vdup.32 q5, r8\n"
       "add r5, r3, r12\n"
       "mov r0, #16 + 20 * %c[pixels]\n"  // The bytes of a step.
-      "adr r7, 2f\n"
-      "mla r7, lr, r0, r7\n"
-      "orr r7, r7, #1\n"
+      "adr r9, 2f\n"
+      "mla r9, lr, r0, r9\n"
+      "cmp r12, #16\n"
+      "it eq\n"
+      "addeq r9, r9, #4\n"  // With one step, past the loop's test too.
+      "orr r9, r9, #1\n"
       "1:\n"
       TWITE_HELIUM_STEP("vmladav.s8")
-      "bx r7\n"
+      "bx r9\n"
       ".balign 4\n"
       "2:\n"
       ".rept %c[unroll]\n"
       TWITE_HELIUM_STEP("vmladava.s8")
       ".endr\n"
-      "cmp r3, r5\n"
-      "bne 2b\n"
+      "cmp.n r3, r5\n"
+      "bne.n 2b\n"
+      "push {r0, r2, r4, r6, r8, r10, r12, lr}\n"
+      "vpop {d0-d3}\n"
+      "ldm sp, {r0, r2-r4, r11}\n"
       "vldrw.32 q2, [r1], #16\n"
-      "stm sp, {r0, r2, r4, r6, r8, r10, r12, lr}\n"
-      "add r0, sp, #32\n"
-      "ldm r0, {r0, r2-r4, r11}\n"
-      "vldrw.32 q0, [sp]\n"
-      ".if %c[pixels] == 2\n"
-      "vldrw.32 q1, [sp, #16]\n"
-      ".endif\n"
       TWITE_HELIUM_BOTH("vadd.i32", "q2")
-      ".if !%c[plain]\n"
+      ".if %c[finish] == 2\n"
       "vldrw.32 q2, [r1], #16\n"
       TWITE_HELIUM_BOTH("vqshl.s32", "q2")
       ".endif\n"
       "vldrw.32 q2, [r1], #16\n"
       TWITE_HELIUM_BOTH("vqrdmulh.s32", "q2")
       "vldrw.32 q2, [r1], #16\n"
-      ".if !%c[plain]\n"  // The shift rounds ties up; one less rounds a negative tie away from zero.
-      "vand q3, q0, q2\n"
-      "vshr.s32 q3, q3, #31\n"
-      "vadd.i32 q0, q0, q3\n"
+      TWITE_HELIUM_LOWER_TIES("q0", "q2", "q3")
       ".if %c[pixels] == 2\n"
-      "vand q3, q1, q2\n"
-      "vshr.s32 q3, q3, #31\n"
-      "vadd.i32 q1, q1, q3\n"
-      ".endif\n"
+      TWITE_HELIUM_LOWER_TIES("q1", "q2", "q3")
       ".endif\n"
       TWITE_HELIUM_BOTH("vrshl.s32", "q2")
       TWITE_HELIUM_BOTH("vqadd.s32", "r0")
       TWITE_HELIUM_BOTH("vmax.s32", "q4")
       TWITE_HELIUM_BOTH("vmin.s32", "q5")
-      "mov r6, r9\n"  // A narrowing store takes only a low register.
-      "add r9, r9, #4 * %c[size]\n"
-      ".if %c[size] == 1\n"
-      "vstrb.32 q0, [r6]\n"
-      ".else\n"
-      "vstrh.32 q0, [r6]\n"
-      ".endif\n"
       ".if %c[pixels] == 2\n"
-      "add r6, r4\n"
-      ".if %c[size] == 1\n"
-      "vstrb.32 q1, [r6]\n"
-      ".else\n"
-      "vstrh.32 q1, [r6]\n"
+      "add r6, r7, r4\n"
+      TWITE_HELIUM_STORE("q1, [r6]")
       ".endif\n"
-      ".endif\n"
-      "cmp r9, r2\n"
+      TWITE_HELIUM_STORE("q0, [r7], #4 * %c[size]")
+      "cmp r7, r2\n"
       "bne 1b\n"
-      "add sp, #52\n"
+      "add sp, #20\n"
       "vpop {d8-d11}\n"
       "pop {r4-r11, pc}\n"
       :
-      : [pixels] "i"(kPixels), [plain] "i"(kPlain ? 1 : 0), [size] "i"(sizeof(Output)),
+      : [pixels] "i"(kPixels), [finish] "i"(kFinish), [size] "i"(sizeof(Output)),
         [unroll] "i"(kHeliumUnroll));
 }
 
@@ -142,21 +142,30 @@ __attribute__((naked, noinline)) void HeliumDot(Output* /*output*/, const int8_t
   "vldrw.32 q4, [%[weights]], #16\n"           \
   "vqrdmulh.s32 " sums ", " sums ", q4\n"      \
   "vldrw.32 q4, [%[weights]], #16\n"           \
-  ".if !%c[plain]\n"                           \
-  "vshr.s32 q5, " sums ", #31\n"               \
-  "vadd.i32 " sums ", " sums ", q5\n"          \
-  ".endif\n"                                   \
+  TWITE_HELIUM_LOWER_TIES(sums, "q4", "q5")    \
   "vrshl.s32 " sums ", " sums ", q4\n"
 
-// Computes `count` channels of one pixel of a depthwise convolution, from `offset` in each tap.
+// Adds the 16-bit products in q6 and q4 to the sums.
+#define TWITE_HELIUM_WIDEN \
+  "vmovlb.s16 q5, q6\n" \
+  "vadd.i32 q0, q0, q5\n" \
+  "vmovlt.s16 q5, q6\n" \
+  "vadd.i32 q1, q1, q5\n" \
+  "vmovlb.s16 q5, q4\n" \
+  "vadd.i32 q2, q2, q5\n" \
+  "vmovlt.s16 q5, q4\n" \
+  "vadd.i32 q3, q3, q5\n"
+
+// Computes `count` outputs of a depthwise convolution, from `offset` in each tap. After each 16 it
+// goes back `rewind` bytes in the weights.
 //
 // Weights come 16 channels at a time: four vectors of biases; 16 weights for each tap, of which
-// there is an even number; then a vector of mantissas and one of (negative) shifts, four times.
+// there are 1 + 2 * `pairs`, at least 3; then a vector of mantissas and one of (negative) shifts, four times.
 // The vectors are for the channels 4i, 4i + 2, 4i + 1 and 4i + 3, as widening leaves them. Two taps'
 // products are added in 16 bits, so no weight may be -128.
-template <bool kPlain>
+template <int32_t kFinish>
 inline __attribute__((always_inline)) void HeliumDepthwiseDot(
-    const int8_t* weights, const int8_t* const* taps, int32_t pairs, int32_t offset, int32_t count,
+    const int8_t* weights, const int8_t* const* taps, int32_t pairs, int32_t offset, int32_t count, int32_t rewind,
     const portable::OutputRange& range, int8_t* output) {
   const int8_t* const* tap;
   const int8_t* first;
@@ -167,7 +176,14 @@ inline __attribute__((always_inline)) void HeliumDepthwiseDot(
       "vldrw.32 q1, [%[weights]], #16\n"
       "vldrw.32 q2, [%[weights]], #16\n"
       "vldrw.32 q3, [%[weights]], #16\n"
-      "mov %[tap], %[taps]\n"
+      "ldr %[first], [%[taps]]\n"
+      "add %[tap], %[taps], #4\n"
+      "add %[first], %[offset]\n"
+      "vldrb.8 q4, [%[first]]\n"
+      "vldrb.8 q5, [%[weights]], #16\n"
+      "vmullb.s8 q6, q4, q5\n"
+      "vmullt.s8 q4, q4, q5\n"
+      TWITE_HELIUM_WIDEN
       "dls lr, %[pairs]\n"
       "2:\n"
       "ldrd %[first], %[second], [%[tap]], #8\n"
@@ -184,14 +200,7 @@ inline __attribute__((always_inline)) void HeliumDepthwiseDot(
       "vldrb.8 q7, [%[second]]\n"
       "vmullt.s8 q7, q7, q5\n"
       "vadd.i16 q4, q4, q7\n"
-      "vmovlb.s16 q5, q6\n"
-      "vadd.i32 q0, q0, q5\n"
-      "vmovlt.s16 q5, q6\n"
-      "vadd.i32 q1, q1, q5\n"
-      "vmovlb.s16 q5, q4\n"
-      "vadd.i32 q2, q2, q5\n"
-      "vmovlt.s16 q5, q4\n"
-      "vadd.i32 q3, q3, q5\n"
+      TWITE_HELIUM_WIDEN
       "le lr, 2b\n"
       TWITE_HELIUM_RESCALE("q0")
       TWITE_HELIUM_RESCALE("q1")
@@ -209,17 +218,22 @@ inline __attribute__((always_inline)) void HeliumDepthwiseDot(
       "vpst\n"
       "vstrbt.8 q0, [%[output]], #16\n"
       "add %[offset], %[offset], #16\n"
+      "sub %[weights], %[rewind]\n"
       "subs %[count], %[count], #16\n"
       "bgt 1b\n"
       : [weights] "+r"(weights), [offset] "+r"(offset), [count] "+r"(count), [output] "+r"(output),
         [tap] "=&r"(tap), [first] "=&r"(first), [second] "=&r"(second)
-      : [taps] "r"(taps), [pairs] "r"(pairs), [zero_point] "r"(range.zero_point),
-        [plain] "i"(kPlain ? 1 : 0)
+      : [taps] "r"(taps), [pairs] "r"(pairs), [rewind] "r"(rewind),
+        [zero_point] "r"(range.zero_point),
+        [finish] "i"(kFinish)
       : "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "lr", "cc", "memory");
 }
 // clang-format on
 
 #undef TWITE_HELIUM_RESCALE
+#undef TWITE_HELIUM_WIDEN
+#undef TWITE_HELIUM_STORE
+#undef TWITE_HELIUM_LOWER_TIES
 #undef TWITE_HELIUM_BOTH
 #undef TWITE_HELIUM_STEP
 #undef TWITE_HELIUM_CHANNEL

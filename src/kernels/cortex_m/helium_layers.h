@@ -1,14 +1,15 @@
-// The LSTM and addition, for Helium: the portable arithmetic, four lanes at a time.
+// The LSTM, addition and sums, for Helium: the portable arithmetic, four lanes at a time.
 #pragma once
 
 #include <stdint.h>
 
 #include "kernels/cortex_m/helium_conv.h"
+#include "kernels/portable/reduce.h"
 
 namespace twite {
 namespace cortex_m {
 
-// One sequence, forward in time. The weights are packed for a HeliumDot that is not kPlain, with
+// One sequence, forward in time. The weights are packed for a kGeneral HeliumDot, with
 // the gates' multipliers. `terms` is scratch for its results, as [gate, unit], and a spare vector.
 struct HeliumLstm {
   portable::RecurrentShape shape;
@@ -24,7 +25,34 @@ struct HeliumAdd {
   void Run(const int8_t* a, const int8_t* b, int8_t* sum) const;
 };
 
+// Folds a tensor's middle axis with a Reducer that starts from the sum of its codes: the mean or
+// the average of a whole image.
+template <typename Reducer>
+struct HeliumSum {
+  portable::ReduceShape shape;
+  Reducer reducer;
+
+  void Run(const int8_t* input, int8_t* output) const;
+};
+
 #if defined(__ARM_FEATURE_MVE)
+
+template <typename Reducer>
+void HeliumSum<Reducer>::Run(const int8_t* input, int8_t* output) const {
+  const int32_t inner = shape.inner;
+  for (int32_t outer = 0; outer < shape.outer; ++outer, input += shape.extent * inner) {
+    for (int32_t first = 0; first < inner; first += 4) {
+      int32x4_t sum = vdupq_n_s32(0);
+      for (int32_t i = 0; i < shape.extent; ++i)
+        sum = vaddq_s32(sum, vldrbq_s32(input + i * inner + first));
+      int32_t sums[4];
+      vstrwq_s32(sums, sum);
+      for (int32_t lane = 0; lane < 4 && first + lane < inner; ++lane) {
+        *output++ = static_cast<int8_t>(reducer.Finish(sums[lane], shape.extent));
+      }
+    }
+  }
+}
 
 // portable::Rescale, for a multiplier that ShiftsRight.
 inline int32x4_t RescaleDown(int32x4_t values, portable::Multiplier multiplier) {
@@ -83,7 +111,7 @@ inline void HeliumLstm::Run(const int16_t* projected, const int8_t* weights, con
                             Skipped(steps - 1, kHeliumUnroll)};
   const portable::SigmoidInput memory_input = cell.curves.memory_input;
   for (int32_t turn = shape.steps(); turn > 0; --turn, projected += rows, output += units) {
-    HeliumDot<1, false>(terms, weights, &job);
+    HeliumDot<1, kGeneral>(terms, weights, &job);
     for (int32_t i = 0; i < rows; i += 8) {
       vstrhq_s16(terms + i, vqaddq_s16(vldrhq_s16(terms + i), vldrhq_s16(projected + i)));
     }

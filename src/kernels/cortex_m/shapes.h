@@ -10,6 +10,11 @@
 namespace twite {
 namespace cortex_m {
 
+// How much a kernel's rescaling must cope with. The first two take only multipliers below one half.
+constexpr int32_t kRelu = 0;     // Every result below the zero point is clamped.
+constexpr int32_t kSigned = 1;   // Any int8 result.
+constexpr int32_t kGeneral = 2;  // Any multiplier, and int16 results too.
+
 // Of a convolution over one image. The input's zero point is folded into the bias, so the kernels
 // need it only as the padding.
 struct ImageShape {
@@ -55,52 +60,82 @@ inline void ClampCodes(const portable::OutputRange& range, int8_t* codes, int8_t
   }
 }
 
-// Points `taps` at the window whose corner is at (y, x), or at `padding`, and one further pointer
-// at the last tap again. Returns whether the window has no padding.
-inline __attribute__((noinline)) bool PointAtWindow(const ImageShape& shape, const int8_t* input,
-                                                    const int8_t* padding, int32_t y, int32_t x,
-                                                    const int8_t** taps) {
-  const int32_t channels = shape.input_channels;
-  const uint32_t width = static_cast<uint32_t>(shape.columns.input * channels);
-  const int32_t step = shape.columns.dilation * channels;
-  const int32_t first = x * channels;
-  const int32_t end = first + shape.columns.taps * step;
-  bool whole = first >= 0 && static_cast<uint32_t>(end - step) < width;
-  for (int32_t rows = shape.rows.taps; rows > 0; --rows, y += shape.rows.dilation) {
-    const uint32_t inside = shape.rows.Inside(y) ? width : 0;
-    const int8_t* const row = input + y * static_cast<int32_t>(inside);
-    whole = whole && inside != 0;
-    int32_t at = first;
+// Copies the `taps` pointers of `table`, with `outside` for those of the window at (y, x) that fall
+// outside the image, and for one more. The empty asm keeps these short loops from being unrolled.
+inline __attribute__((noinline)) void PatchWindow(const ImageShape& shape, int32_t y, int32_t x,
+                                                  const int8_t* outside, const int8_t* const* table,
+                                                  int32_t taps, const int8_t** patched) {
+  const int32_t across = shape.columns.taps;
+  const auto fill = [&](int32_t at, int32_t end, int32_t step) {
     do {
-      *taps++ = static_cast<uint32_t>(at) < inside ? row + at : padding;
-      at += step;
-    } while (at != end);
-  }
-  *taps = taps[-1];
-  return whole;
+      patched[at] = outside;
+      asm("");
+    } while ((at += step) < end);
+  };
+  int32_t count = taps;
+  do {
+    --count;
+    patched[count] = table[count];
+    asm("");
+  } while (count > 0);
+  patched[taps] = outside;
+
+  const portable::Window& columns = shape.columns;
+  for (int32_t tap = 0, at = x; at < 0 && tap < across; ++tap, at += columns.dilation)
+    fill(tap, taps, across);
+  x += (across - 1) * columns.dilation;
+  for (int32_t tap = across - 1; x >= columns.input && tap >= 0; --tap, x -= columns.dilation)
+    fill(tap, taps, across);
+  const portable::Window& rows = shape.rows;
+  for (int32_t first = 0, at = y; at < 0 && first < taps; first += across, at += rows.dilation)
+    fill(first, first + across, 1);
+  y += (rows.taps - 1) * rows.dilation;
+  for (int32_t end = taps; y >= rows.input && end > 0; end -= across, y -= rows.dilation)
+    fill(end - across, end, 1);
 }
 
-// Calls compute(offset, output) for each pixel of a depthwise convolution, with its window at
-// `offset` from each of `taps`; then clamps the results.
+// Walks a depthwise convolution's windows. A table points at the taps of the window at the image's
+// corner, and any other window is that table plus an offset. One that meets padding gets a copy of
+// the table, in which the taps outside lead to `padding` instead.
+//
+// `tables` is scratch for two tables, each with a further pointer, whose weights are zero. For each
+// pixel it calls compute(table, offset, count, output); with `together`, which needs a stride of 1,
+// one call has all of a row's pixels that meet no padding. Then it clamps the results.
 template <typename Compute>
 inline void ForEachWindow(const ImageShape& shape, const int8_t* input, const int8_t* padding,
-                          const int8_t** taps, int8_t* output, const Compute& compute) {
+                          const int8_t** tables, bool together, int8_t* output,
+                          const Compute& compute) {
+  const portable::Window& rows = shape.rows;
   const portable::Window& columns = shape.columns;
   const int32_t channels = shape.input_channels;
-  const int32_t last_whole = columns.input - columns.Span(1);
+  const int32_t width = columns.input * channels;
+  const int32_t across = columns.taps;
+  const int32_t taps = rows.taps * across;
+  const int8_t** patched = tables;
+  for (int32_t y = 0; y < rows.taps; ++y, input += rows.dilation * width) {
+    for (int32_t x = 0; x < across; ++x) *patched++ = input + x * columns.dilation * channels;
+  }
+  *patched++ = tables[0];
+
+  const int32_t last_x = columns.input - columns.Span(1);
+  const int32_t last_y = rows.input - rows.Span(1);
   int8_t* const start = output;
-  for (int32_t row = 0; row < shape.rows.output; ++row) {
-    bool whole = false;
-    int32_t offset = 0;
-    int32_t x = -columns.pad;
-    for (int32_t left = columns.output; left > 0; --left, x += columns.stride, output += channels) {
-      // Between two windows with no padding, the pointers need only an offset.
-      offset += columns.stride * channels;
-      if (!whole || x > last_whole) {
-        whole = PointAtWindow(shape, input, padding, shape.rows.Source(row, 0), x, taps);
-        offset = 0;
+  for (int32_t row = 0, y = -rows.pad; row < rows.output; ++row, y += rows.stride) {
+    const bool whole_rows = y >= 0 && y <= last_y;
+    for (int32_t left = columns.output, x = -columns.pad; left > 0;) {
+      const int32_t offset = y * width + x * channels;
+      const int8_t* const* table = tables;
+      int32_t pixels = 1;
+      if (!whole_rows || x < 0 || x > last_x) {
+        PatchWindow(shape, y, x, padding - offset, tables, taps, patched);
+        table = patched;
+      } else if (together) {
+        pixels = portable::Min(last_x - x + 1, left);
       }
-      compute(offset, output);
+      compute(table, offset, pixels * channels, output);
+      left -= pixels;
+      x += pixels * columns.stride;
+      output += pixels * channels;
     }
   }
   ClampCodes(shape.output, start, output);
