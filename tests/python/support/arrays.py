@@ -24,6 +24,8 @@ def random_array(rng, dtype, shape, low=None, high=None):
     """
     name = type_name(dtype)
     shape = tuple(shape)
+    if name == "string" and not shape:  # LiteRT misreads a scalar of dtype object.
+        return np.array(rng.bytes(4).hex().encode())
     if name == "string":
         words = [rng.bytes(rng.integers(0, 5)).hex().encode() for _ in range(int(np.prod(shape)))]
         return np.array(words, object).reshape(shape)
