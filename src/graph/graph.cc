@@ -18,7 +18,7 @@ Value Value::View(Shape new_shape, int64_t skipped) const {
   CheckShape(new_shape);
   Value view = *this;
   view.shape = std::move(new_shape);
-  view.offset += static_cast<size_t>(skipped) * BitsPerElement(element) / 8;
+  view.offset += static_cast<size_t>(skipped * BitsPerElement(element) / 8);
   return view;
 }
 
