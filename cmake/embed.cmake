@@ -6,6 +6,7 @@ string(REPLACE "|" ";" files "${FILES}")
 set(entries "")
 foreach(file IN LISTS files)
   file(READ "${ROOT}/${file}" text)
+  string(REPLACE "../include/" "" file "${file}")
   string(APPEND entries "      {\"${file}\", R\"twite_asset(${text})twite_asset\"},\n")
 endforeach()
 

@@ -3,6 +3,7 @@ set(root ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE assets RELATIVE ${root} CONFIGURE_DEPENDS
   ${root}/kernels/portable/*.h ${root}/kernels/cortex_m/*.h ${root}/kernels/firmware/*.h
   ${root}/codegen/assets/*)
+list(APPEND assets ../include/twite/kernel.h ../include/twite/data_type.h)
 list(TRANSFORM assets PREPEND ${root}/ OUTPUT_VARIABLE asset_paths)
 list(JOIN assets | joined)
 add_custom_command(

@@ -12,7 +12,7 @@
 namespace twite::codegen {
 
 struct Asset {
-  std::string_view path;  // Under src/, as an #include spells it.
+  std::string_view path;  // As an #include spells it.
   std::string_view text;
 };
 

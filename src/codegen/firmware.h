@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "codegen/kernel_source.h"
+#include "codegen/kit_layers.h"
 #include "codegen/targets.h"
 #include "memory/ram_plan.h"
 #include "ops/lowering.h"
@@ -20,11 +22,15 @@ inline constexpr size_t kStackAllowance = 768;
 struct Area {
   std::string name;
   size_t bytes = 0;
+
+  // In generated code, where the name itself might be a keyword.
+  std::string variable() const { return name + "_memory"; }
 };
 
 struct FirmwareOptions {
   Target target;
   ops::LoweringRequest request;
+  std::span<const KernelRegistration> kit_kernels;
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
 
@@ -47,12 +53,15 @@ struct Firmware {
   Target target;
   bool reuse_input = false;
   bool has_regions = false;
+  bool may_end_early = false;
+  int64_t multiply_accumulates = 0;  // Of the model as written.
 
   // The first and the last node have no op, and stand for the application. Each of the others is a
   // layer, numbered by its position.
   graph::Graph graph;
   std::vector<KernelSource> kernels;  // For each node; with no type unless it calls a kernel.
   std::vector<std::string> origins;   // For each node: `node 12 (CONV_2D "block2/expand")`.
+  std::vector<KitResident> residents;
   std::vector<Port> inputs;
   std::vector<Port> outputs;  // The file's, then the extents of those that are only bounded.
 
@@ -66,8 +75,21 @@ struct Firmware {
   size_t ram_bytes() const;
 };
 
-// Fails with kUnsupported, listing all that stands in the way, or with kOutOfMemory and the least
-// RAM that would do.
+// Such a kernel cannot fail. After it has ended a run, the outputs are still the last run's.
+bool MayEndRun(const graph::Node& node);
+
+// All that keeps a model which the host can run from being firmware.
+class Obstructed : public Error {
+ public:
+  Obstructed(StatusCode code, std::vector<Obstacle> obstacles);
+
+  const std::vector<Obstacle>& obstacles() const { return obstacles_; }
+
+ private:
+  std::vector<Obstacle> obstacles_;
+};
+
+// Throws Obstructed, or any Error that compiling for the host would.
 Firmware CompileFirmware(const tflite::Model& model, const FirmwareOptions& options);
 
 }  // namespace twite::codegen

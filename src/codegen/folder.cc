@@ -89,7 +89,18 @@ Files AsArduinoLibrary(Files files, const std::string& name) {
 Folder PrintFolder(const Firmware& firmware, const FolderOptions& options) {
   const std::string& name = options.name;
   LayerSource layers = PrintLayers(firmware, options.timing_hook);
-  std::string extra_declarations;
+  const Interface interface = PrintInterface(firmware, name);
+  const auto fill_init = [&](std::string_view path) {
+    return FillTemplate(path, {{"name", name},
+                               {"NAME", UpperCase(name)},
+                               {"AREA_PARAMETERS", interface.parameters},
+                               {"AREA_ARGUMENTS", interface.arguments},
+                               {"INIT", interface.init},
+                               {"START", layers.start},
+                               {"FREE", layers.free}});
+  };
+  const bool uses_kit = !firmware.residents.empty();
+  std::string extra_declarations = uses_kit ? fill_init("model/kit.h.in") : "";
   std::string extra_definitions;
   if (options.timing_hook) {
     extra_declarations += FillTemplate("model/timing_hook.h.in", {{"name", name}});
@@ -115,38 +126,38 @@ Folder PrintFolder(const Firmware& firmware, const FolderOptions& options) {
     includes += Format("#include \"{}\"\n", HeaderPath(header));
     CopyHeader(header, files);
   }
-  const Interface interface = PrintInterface(firmware, name);
   const auto fill = [&](std::string_view path, const std::string& constants = "") {
-    return FillTemplate(path,
-                        {{"name", name},
-                         {"NAME", UpperCase(name)},
-                         {"BANNER", Format("{}, compiled by Twite for {}. Do not edit.",
-                                           CommentText(options.source), firmware.target.name)},
-                         {"MEMORY_NOTE", MemoryNote(firmware)},
-                         {"RAM_BYTES", Format("{}", firmware.ram_bytes())},
-                         {"INSTANCE_BYTES", Format("{}", firmware.instance_bytes())},
-                         {"INPUTS", Format("{}", firmware.inputs.size())},
-                         {"OUTPUTS", Format("{}", firmware.outputs.size())},
-                         {"LAYERS", Format("{}", firmware.layer_count())},
-                         {"KEEPS_INPUTS", firmware.reuse_input ? "0" : "1"},
-                         {"AREA_TYPES", interface.area_types},
-                         {"MEMBERS", interface.members},
-                         {"AREA_PARAMETERS", interface.parameters},
-                         {"INIT", interface.init},
-                         {"FIRST_AREA", firmware.areas[0].name},
-                         {"STATICS", interface.statics},
-                         {"STATIC_ARGUMENTS", interface.static_arguments},
-                         {"PORTS", interface.ports},
-                         {"PORT_DEFINITIONS", interface.port_definitions},
-                         {"EXTRA_DECLARATIONS", extra_declarations},
-                         {"EXTRA_DEFINITIONS", extra_definitions},
-                         {"INCLUDES", includes},
-                         {"PARAMETERS", layers.parameters},
-                         {"INVOKE", layers.invoke},
-                         {"RESET", layers.reset},
-                         {"CONSTANTS", constants},
-                         {"ROOT", root},
-                         {"SOURCES", sources}});
+    return FillTemplate(
+        path,
+        {{"name", name},
+         {"NAME", UpperCase(name)},
+         {"BANNER", Format("{}, compiled by Twite for {}. Do not edit.",
+                           CommentText(options.source), firmware.target.name)},
+         {"MEMORY_NOTE", MemoryNote(firmware)},
+         {"RAM_BYTES", Format("{}", firmware.ram_bytes())},
+         {"INSTANCE_BYTES", Format("{}", firmware.instance_bytes())},
+         {"INPUTS", Format("{}", firmware.inputs.size())},
+         {"OUTPUTS", Format("{}", firmware.outputs.size())},
+         {"LAYERS", Format("{}", firmware.layer_count())},
+         {"KEEPS_INPUTS", firmware.reuse_input ? "0" : "1"},
+         {"AREA_TYPES", interface.area_types},
+         {"MEMBERS", interface.members},
+         {"AREA_PARAMETERS", interface.parameters},
+         {"INIT_FUNCTIONS", fill_init(uses_kit ? "model/kit_init.cpp.in" : "model/init.cpp.in")},
+         {"FIRST_AREA", firmware.areas[0].variable()},
+         {"STATICS", interface.statics},
+         {"STATIC_ARGUMENTS", interface.static_arguments},
+         {"PORTS", interface.ports},
+         {"PORT_DEFINITIONS", interface.port_definitions},
+         {"EXTRA_DECLARATIONS", extra_declarations},
+         {"EXTRA_DEFINITIONS", extra_definitions},
+         {"INCLUDES", includes},
+         {"PARAMETERS", layers.parameters},
+         {"INVOKE", layers.invoke},
+         {"RESET", layers.reset},
+         {"CONSTANTS", constants},
+         {"ROOT", root},
+         {"SOURCES", sources}});
   };
   files[name + ".h"] = fill("model/model.h.in");
   files[name + ".cpp"] = fill("model/model.cpp.in");

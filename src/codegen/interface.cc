@@ -92,12 +92,14 @@ Interface PrintInterface(const Firmware& firmware, const std::string& name) {
     const std::string macro = UpperCase(type);
     interface.area_types += FillTemplate(
         "model/area.h.in", {{"TYPE", type}, {"MACRO", macro}, {"BYTES", Format("{}", area.bytes)}});
-    interface.members += Format("  twite_memory {};\n", area.name);
-    interface.parameters += Format(", {}* {}", type, area.name);
-    interface.init += Format(
-        "  if (!IsAligned({0})) return -1;\n  instance->{0}.bytes = {0}->bytes;\n", area.name);
-    interface.statics += Format("  static {} {} {}_ATTRIBUTES;\n", type, area.name, macro);
-    interface.static_arguments += Format(", &{}", area.name);
+    interface.members += Format("  twite_memory {};\n", area.variable());
+    interface.parameters += Format(", {}* {}", type, area.variable());
+    interface.init +=
+        Format("  if (!IsAligned({0})) return -1;\n  instance->{0}.bytes = {0}->bytes;\n",
+               area.variable());
+    interface.arguments += ", " + area.variable();
+    interface.statics += Format("  static {} {} {}_ATTRIBUTES;\n", type, area.variable(), macro);
+    interface.static_arguments += Format(", &{}", area.variable());
   }
   if (firmware.kept_bytes > 0) {
     interface.members += Format("  uint8_t kept[{}];  // {}\n", firmware.kept_bytes,

@@ -15,6 +15,7 @@ struct Interface {
   std::string area_types;
   std::string members;     // Of the instance.
   std::string parameters;  // Of init, after the instance.
+  std::string arguments;
   std::string init;
   std::string statics;
   std::string static_arguments;

@@ -134,21 +134,21 @@ std::optional<KernelSource> PrintKernel(const graph::Op& op) {
 }
 
 std::string HeaderPath(std::string_view asset) {
-  return Format("twite/{}", asset.substr(kKernels.size()));
+  return Format("twite/{}", asset.substr(asset.find('/') + 1));
 }
 
 void CopyHeader(std::string_view asset, Files& files) {
   const auto [entry, added] = files.try_emplace(HeaderPath(asset));
   if (!added) return;
-  constexpr std::string_view kInclude = "#include \"kernels/";
+  constexpr std::string_view kInclude = "\n#include \"";
   std::string up;
   for (auto depth = std::ranges::count(asset, '/'); depth > 1; --depth) up += "../";
   std::string& text = entry->second;
   text = AssetText(asset);
   for (size_t at = text.find(kInclude); at != std::string::npos; at = text.find(kInclude, at)) {
-    at += kInclude.size() - kKernels.size();
+    at += kInclude.size();
     CopyHeader(text.substr(at, text.find('"', at) - at), files);
-    text.replace(at, kKernels.size(), up);
+    text.replace(at, text.find('/', at) + 1 - at, up);
   }
 }
 

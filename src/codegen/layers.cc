@@ -7,27 +7,11 @@
 #include "codegen/spelling.h"
 #include "graph/control.h"
 #include "kernels/portable/copy.h"
-#include "kernels/portable/streaming.h"
 
 namespace twite::codegen {
 namespace {
 
-constexpr size_t kColumns = 100;
 constexpr size_t kLongestOrigin = 80;
-
-// Breaks a statement after commas.
-std::string Wrapped(std::string_view statement, size_t indent) {
-  std::string text;
-  for (size_t margin = indent;; margin = indent + 4) {
-    margin = std::min(margin, kColumns / 2);
-    text.append(margin, ' ');
-    const size_t comma = statement.rfind(", ", kColumns - margin - 1);
-    if (margin + statement.size() <= kColumns || comma == std::string_view::npos) break;
-    text.append(statement.substr(0, comma + 1)) += '\n';
-    statement.remove_prefix(comma + 2);
-  }
-  return text.append(statement) += '\n';
-}
 
 std::string Plus(const std::string& base, size_t offset) {
   return offset == 0 ? base : Format("{} + {}", base, offset);
@@ -35,11 +19,8 @@ std::string Plus(const std::string& base, size_t offset) {
 
 std::string BaseOf(const Firmware& firmware, int region) {
   if (region == Firmware::kInInstance) return "instance->kept";
-  return Format("instance->{}.bytes", firmware.areas[region].name);
+  return Format("instance->{}.bytes", firmware.areas[region].variable());
 }
-
-// Such a kernel cannot fail. After it has ended a run, the outputs are still the last run's.
-bool MayEndRun(const graph::Node& node) { return node.As<portable::CircularBuffer>() != nullptr; }
 
 class LayerPrinter {
  public:
@@ -55,11 +36,14 @@ class LayerPrinter {
       } else if (const graph::Control* control =
                      graph::AsControl(graph_.nodes[stage.chain.first])) {
         PrintControl(stage.chain.first, control->kind());
+      } else if (AsKitKernel(graph_.nodes[stage.chain.first]) != nullptr) {
+        BeginKitCall(stage.chain.first);
       } else if (graph_.nodes[stage.chain.first].op) {
         PrintWhole(stage.chain.first);
       }
     }
     PrintReset();
+    for (const KitResident& resident : firmware_.residents) PrintKitLife(resident);
 
     std::string bases;
     for (const auto& [region, name] : bases_) {
@@ -142,7 +126,9 @@ class LayerPrinter {
     const auto condition = [&] {
       return Format("*({})", Address(graph_.nodes[layer].operands[0], layer));
     };
-    if (kind == kElse || kind == kEndIf || kind == kEndLoop) {
+    if (kind == kRoutine) {
+      Statement(Format("if (position == {}) {{", kit_calls_.back().routines++));
+    } else if (kind == kEndRoutine || kind == kElse || kind == kEndIf || kind == kEndLoop) {
       indent_ -= 2;
       Statement(kind == kElse ? "} else {" : "}");
     } else if (kind == kBreakUnless) {
@@ -151,7 +137,60 @@ class LayerPrinter {
       Comment(layer);
       Statement(kind == kIf ? Format("if ({} != 0) {{", condition()) : "for (;;) {");
     }
-    if (kind == kIf || kind == kElse || kind == kLoop) indent_ += 2;
+    if (kind == kIf || kind == kElse || kind == kLoop || kind == kRoutine) indent_ += 2;
+    if (kind == kEndRoutine) EndKitCallIfComplete();
+  }
+
+  // The subgraphs that the kernel calls follow its node, and become the body of a lambda.
+  void BeginKitCall(size_t layer) {
+    const graph::Node& node = graph_.nodes[layer];
+    const ops::KernelOp& op = *AsKitKernel(node);
+    std::string operands;
+    for (size_t i = 0; i + 1 < node.operands.size(); ++i) {
+      const std::string address = Address(node.operands[i], layer);
+      const bool aligned = i >= op.record().tensors.size() && node.operands[i].present();
+      operands += (i == 0 ? "" : ", ") + (aligned ? Format("KitAligned({})", address) : address);
+    }
+    Comment(layer);
+    Statement(Format("const void* const operands{}[] = {{{}}};", layer, operands));
+    kit_calls_.push_back({layer});
+    if (!op.routines().empty()) {
+      Statement(Format("const auto subgraphs{} = [&](int32_t position) -> int32_t {{", layer));
+      indent_ += 2;
+    }
+    EndKitCallIfComplete();
+  }
+
+  void EndKitCallIfComplete() {
+    const auto [layer, routines] = kit_calls_.back();
+    const graph::Node& node = graph_.nodes[layer];
+    if (routines < AsKitKernel(node)->routines().size()) return;
+    kit_calls_.pop_back();
+    std::string call = Format("Run(operands{})", layer);
+    if (routines > 0) {
+      Statement("return 0;");
+      indent_ -= 2;
+      Statement("};");
+      call = Format("RunWith(operands{0}, subgraphs{0})", layer);
+    }
+    Statement(Format("if (!KitLayer::At({}).{}) return {};", Address(node.operands.back(), layer),
+                     call, layer));
+    Finish(layer);
+  }
+
+  void PrintKitLife(const KitResident& resident) {
+    const ops::KernelRecord& record = AsKitKernel(graph_.nodes[resident.layer])->record();
+    const std::string bounds = Format("kBounds{}", resident.layer);
+    const std::string memory = AddressIn(firmware_, resident.memory);
+    source_.headers.insert("kernels/firmware/kit.h");
+    source_.parameters +=
+        '\n' + Heading(resident.layer) + PrintKitBounds(record, bounds, source_.constants);
+    source_.start += Format(
+        "  if (!KitLayer::Create({}, {}, {}, {},\n      {}, {}, context)) return {};\n", memory,
+        StringLiteral(record.registration.kernel->name), bounds, record.PersistentBytes(0),
+        AddressIn(firmware_, resident.temporary), record.temporary_bytes, resident.layer);
+    source_.reset += Format("  KitLayer::At({}).Reset();\n", memory);
+    source_.free += Format("  KitLayer::At({}).Free();\n", memory);
   }
 
   static std::string Lane(const memory::Image& image, const memory::Schedule& schedule) {
@@ -194,12 +233,14 @@ class LayerPrinter {
   }
 
   void PrintReset() {
-    const bool outputs_persist = std::ranges::any_of(graph_.nodes, MayEndRun);
     for (graph::BufferId id = 0; id < std::ssize(graph_.buffers); ++id) {
       const graph::Buffer& buffer = graph_.buffers[id];
       const bool persists = buffer.storage == graph::Storage::kState ||
-                            (buffer.storage == graph::Storage::kOutput && outputs_persist);
-      if (!persists || buffer.bytes == 0) continue;
+                            (buffer.storage == graph::Storage::kOutput && firmware_.may_end_early);
+      const auto holds = [&](const KitResident& resident) { return resident.memory.buffer == id; };
+      if (!persists || buffer.bytes == 0 || std::ranges::any_of(firmware_.residents, holds)) {
+        continue;
+      }
       const std::string address = AddressIn(firmware_, {{}, id});
       const std::span<const std::byte> initial = buffer.data.span();
       if (std::ranges::adjacent_find(initial, std::not_equal_to()) == initial.end()) {
@@ -212,11 +253,17 @@ class LayerPrinter {
     }
   }
 
+  struct KitCall {
+    size_t layer;
+    size_t routines = 0;  // Begun so far.
+  };
+
   const Firmware& firmware_;
   const graph::Graph& graph_;
   bool with_hook_;
   LayerSource source_;
   size_t indent_ = 2;
+  std::vector<KitCall> kit_calls_;
   std::map<int, std::string> bases_;               // The local variable for each region in use.
   std::map<std::string, std::string> parameters_;  // The name for each definition.
 };

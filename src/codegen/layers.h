@@ -16,6 +16,8 @@ struct LayerSource {
   // They use `instance` and `hook`, and return the number of a layer that fails.
   std::string invoke;
   std::string reset;
+  std::string start;  // For kernels written with the kit. It uses `context` too.
+  std::string free;
   Constants constants;
   std::vector<size_t> constant_bytes;  // For each node: of the constants that it is first to use.
 };

@@ -1,15 +1,17 @@
 #include "codegen/spelling.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
 
-#include "base/error.h"
+#include "base/format.h"
 #include "tflite/printable.h"
 
 namespace twite::codegen {
 namespace {
 
 constexpr size_t kLongestIdentifier = 48;
+constexpr size_t kColumns = 100;
 constexpr size_t kLiteralColumns = 90;
 
 // Octal, because a hexadecimal escape would swallow a digit after it. '?' could start a trigraph.
@@ -92,9 +94,22 @@ std::string_view ElementType(DataType type) {
     case kUInt16: case kFloat16: case kBFloat16: return "uint16_t";
     case kUInt32: return "uint32_t";
     case kUInt64: return "uint64_t";
-    default: Unsupported("firmware has no {} tensors", type);
+    default: return {};
   }
   // clang-format on
+}
+
+std::string Wrapped(std::string_view statement, size_t indent) {
+  std::string text;
+  for (size_t margin = indent;; margin = indent + 4) {
+    margin = std::min(margin, kColumns / 2);
+    text.append(margin, ' ');
+    const size_t comma = statement.rfind(", ", kColumns - margin - 1);
+    if (margin + statement.size() <= kColumns || comma == std::string_view::npos) break;
+    text.append(statement.substr(0, comma + 1)) += '\n';
+    statement.remove_prefix(comma + 2);
+  }
+  return text.append(statement) += '\n';
 }
 
 std::string BracedList(std::span<const int32_t> values) {

@@ -27,7 +27,11 @@ void AppendByteLiterals(std::span<const std::byte> bytes, std::string& source);
 std::string RealLiteral(double value, bool is_float);
 
 // The C type of an element. Those that C lacks are held as unsigned bits, or as pairs of reals.
+// Empty for strings and other handles.
 std::string_view ElementType(DataType type);
+
+// An indented statement, broken into lines after commas. It must hold no string literal.
+std::string Wrapped(std::string_view statement, size_t indent);
 
 // "{1, 2, 3}".
 std::string BracedList(std::span<const int32_t> values);

@@ -1,5 +1,6 @@
 #include "sim/build.h"
 
+#include <filesystem>
 #include <optional>
 
 #include "base/bytes.h"
@@ -76,18 +77,29 @@ class Builder {
   std::string Build() const {
     const std::string gcc = Format("{} {}", board_.compiler.program, flags_);
     std::vector<std::string> compile =
-        Words((clang_ ? Format("{} {}", kClang.program, flags_) : gcc) + " -c model.cpp");
+        Words((clang_ ? Format("{} {}", kClang.program, flags_) : gcc) + " -I. -c");
     if (clang_ && board_.is_arm()) {
       // Debian's lib/ is a link, so the headers are found beside it and not above its target.
       const std::string library = *FileOfCompiler("libc.a");
       compile.insert(compile.end(), {"--target=arm-none-eabi", "-fshort-enums", "-isystem",
                                      library.substr(0, library.rfind("/lib/")) + "/include"});
     }
-    std::string warnings = Compile(compile);
+    std::vector<std::string> sources = {"model.cpp"};
+    for (const std::string& path : options_.sources) {
+      sources.push_back(std::filesystem::absolute(path).string());
+    }
+    std::string warnings;
+    std::string objects;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      std::vector<std::string> command = compile;
+      command.insert(command.end(), {sources[i], "-o", Format("model{}.o", i)});
+      warnings += Compile(command);
+      objects += command.back() + ' ';
+    }
     Compile(
         Words(Format("{} -O1 -ffreestanding -DCOUNTER={} -c harness.cpp", gcc, board_.counter)));
     Compile(Words(
-        Format("{} harness.o model.o -o program {}", gcc,
+        Format("{} harness.o {} -o program {}", gcc, objects,
                board_.emulated() ? "-nostdlib -T link.ld -Wl,--gc-sections -lm -lc -lgcc" : "")));
     return warnings;
   }

@@ -13,8 +13,9 @@ struct BuildOptions {
   // For the model: "gcc" or "clang". Empty means Clang for Helium, whose code GCC 12 handles
   // poorly.
   std::string compiler;
-  std::string flags;  // Added to the compiler's, separated by spaces.
-  std::string keep;   // A folder to work in, in place of a temporary one.
+  std::string flags;                 // Added to the compiler's, separated by spaces.
+  std::vector<std::string> sources;  // Of kernels written with the kit.
+  std::string keep;                  // A folder to work in, in place of a temporary one.
   double timeout_seconds = 600;
 };
 

@@ -102,10 +102,16 @@ Counts Count(const Board& board, const Report& report, const std::vector<LayerTi
 
 Simulation Simulate(const codegen::Firmware& firmware, const std::vector<codegen::Tensors>& inputs,
                     const std::optional<codegen::Tensors>& self_test, const BuildOptions& options) {
+  if (!firmware.residents.empty() && options.sources.empty()) {
+    Fail(StatusCode::kInvalidArgument,
+         "{} uses a kernel from a library; `twite sim` needs its source too, as --kernel-source",
+         firmware.origins[firmware.residents[0].layer]);
+  }
   const Board& board = BoardFor(firmware.target.name);
   codegen::Folder folder = codegen::PrintFolder(
       firmware,
       {.name = "model", .source = "A model", .timing_hook = true, .self_test = self_test});
+  codegen::CopyHeader("twite/kernel.h", folder.files);
   folder.files["harness.cpp"] = Harness(firmware, board, inputs.size(), self_test.has_value());
   std::string& input_file = folder.files["inputs.bin"];
   for (const codegen::Tensors& tensors : inputs) {

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/failure.h"
+#include "cli/firmware/check.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
 #include "twite/system.h"
@@ -16,12 +17,14 @@ constexpr size_t kMaxListed = 10;
 struct CheckOptions {
   std::string model;
   SessionOptions session;
+  FirmwareFlags firmware;
   bool json = false;
 };
 
 struct Verdict {
   std::string target;
   std::vector<Obstacle> obstacles;
+  bool firmware = false;
   // The rest is empty if there are obstacles.
   PlanInfo plan;
   std::vector<StepInfo> slow_steps;  // Those that multiply on a portable kernel, most work first.
@@ -29,15 +32,18 @@ struct Verdict {
 };
 
 // A fault in shapes or options hides any later ones, since their shapes depend on it.
-void Compile(const Model& model, const SessionOptions& options, Verdict& verdict) {
-  Session session(model, options);
-  const Result<PlanInfo> plan = session.instance.Describe();
-  if (plan.ok()) {
-    verdict.plan = *plan;
-    return;
-  }
+void Compile(const Model& model, const CheckOptions& options, Verdict& verdict) {
+  Session session(model, options.session);
+  const Status status = Catch([&] {
+    if (verdict.firmware) {
+      verdict.obstacles = CheckFirmware(session, options.session, options.firmware, verdict.plan);
+    } else {
+      verdict.plan = ValueOrThrow(session.instance.Describe());
+    }
+  });
+  if (status.ok()) return;
   const char* remedy = nullptr;
-  switch (plan.status().code()) {
+  switch (status.code()) {
     case StatusCode::kUnsupported:
       remedy =
           "express this layer in another way and convert again, or load a kernel with --kernels";
@@ -49,17 +55,21 @@ void Compile(const Model& model, const SessionOptions& options, Verdict& verdict
           "the model again";
       break;
     default:
-      ThrowIfFailed(plan.status());
+      ThrowIfFailed(status);
       return;
   }
-  verdict.obstacles.push_back({plan.status().message(), remedy});
+  verdict.obstacles.push_back({status.message(), remedy});
 }
 
 Verdict Judge(const CheckOptions& options) {
   const Model model = LoadModel(options.model, options.session);
   Verdict verdict = {ValueOrThrow(InstructionSet()),
                      ValueOrThrow(model.Obstacles(options.session.instance.signature))};
-  if (verdict.obstacles.empty()) Compile(model, options.session, verdict);
+  if (options.firmware != FirmwareFlags()) {
+    verdict.target = ParseFirmwareFlags(options.firmware).target.name;
+    verdict.firmware = true;
+  }
+  if (verdict.obstacles.empty()) Compile(model, options, verdict);
   for (const StepInfo& step : verdict.plan.steps) {
     if (step.tuned) continue;
     if (step.multiply_accumulates > 0) {
@@ -113,7 +123,9 @@ void PrintSpeed(const Verdict& verdict) {
     others.push_back(Format("{} {}", count, kernel));
   }
   if (!others.empty()) PrintParagraph(Format("Other portable steps: {}.", Join(others)), 0, 2);
-  if (!others.empty() || !slow.empty()) Print("`twite bench --profile` shows what they cost.");
+  if (!others.empty() || !slow.empty()) {
+    Print("`twite {}` shows what they cost.", verdict.firmware ? "sim" : "bench --profile");
+  }
 }
 
 Json VerdictToJson(const Verdict& verdict) {
@@ -148,9 +160,11 @@ void AddCheckCommand(CommandLine& line) {
   auto [options, flags] =
       line.Add(Check, {.name = "check",
                        .summary = "List all that stops a model from running, and its slow layers",
-                       .examples = {"twite check model.tflite"}});
+                       .examples = {"twite check model.tflite",
+                                    "twite check model.tflite --target cortex-m4 --max-ram 64K"}});
   flags.Required("MODEL", options.model, "The .tflite file");
   flags.JsonSwitch(options.json);
+  AddFirmwareFlags(flags, options.firmware);
   AddSessionFlags(flags, options.session);
 }
 

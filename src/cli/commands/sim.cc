@@ -193,6 +193,8 @@ void AddSimCommand(CommandLine& line) {
                "The model's compiler; by default Clang for cortex-m55 and GCC for the rest");
   flags.Text("--cflags FLAGS", options.build.flags,
              "More flags for the compiler, as in --cflags=-Os");
+  flags.Repeated("--kernel-source FILE", options.build.sources,
+                 "The source of a library given with --kernels, to build for the device");
   flags.Text("--keep DIR", options.build.keep, "Build in this folder, and leave it there");
   flags.Number("--timeout SECONDS", options.build.timeout_seconds, {0.001, 86400},
                "The longest that the compiler or QEMU may take");

@@ -27,7 +27,7 @@ size_t ParseBytes(std::string_view text, std::string_view flag) {
 std::vector<codegen::Area> ParseRegions(const std::vector<std::string>& texts) {
   // The other things that the generated header names NAME_something.
   static constexpr std::string_view kTaken[] = {"instance", "init",   "invoke", "reset",   "ram",
-                                                "input",    "inputs", "output", "outputs", "kept"};
+                                                "input",    "inputs", "output", "outputs", "free"};
   std::vector<codegen::Area> regions;
   for (const std::string& text : texts) {
     const size_t equals = text.find('=');
@@ -66,8 +66,7 @@ void AddFirmwareFlags(Flags& flags, FirmwareFlags& options) {
                  "A region of RAM to plan over; repeat it for each, the fastest first");
 }
 
-codegen::Firmware CompileFirmware(Session& session, const SessionOptions& session_options,
-                                  const FirmwareFlags& options) {
+codegen::FirmwareOptions ParseFirmwareFlags(const FirmwareFlags& options) {
   if (!options.max_ram.empty() && !options.regions.empty()) {
     BadArgument("choose one of --max-ram and --region; the regions' sizes are a limit already");
   }
@@ -75,6 +74,13 @@ codegen::Firmware CompileFirmware(Session& session, const SessionOptions& sessio
                                        .reuse_input = options.reuse_input,
                                        .regions = ParseRegions(options.regions)};
   if (!options.max_ram.empty()) firmware.max_ram = ParseBytes(options.max_ram, "--max-ram");
+  return firmware;
+}
+
+codegen::Firmware CompileFirmware(Session& session, const SessionOptions& session_options,
+                                  const FirmwareFlags& options) {
+  codegen::FirmwareOptions firmware = ParseFirmwareFlags(options);
+  firmware.kit_kernels = session.model.compiled()->kernels();
   firmware.request.subgraph = SubgraphOf(session.model, session_options.instance.signature);
   for (int i = 0; i < session.instance.input_count(); ++i) {
     firmware.request.input_shapes.push_back(session.instance.input(i).info->shape);

@@ -20,6 +20,9 @@ struct FirmwareFlags {
 
 void AddFirmwareFlags(Flags& flags, FirmwareFlags& options);
 
+// With nothing yet of the model.
+codegen::FirmwareOptions ParseFirmwareFlags(const FirmwareFlags& options);
+
 // For the shapes that the session's inputs have now.
 codegen::Firmware CompileFirmware(Session& session, const SessionOptions& session_options,
                                   const FirmwareFlags& options);

@@ -172,7 +172,7 @@ std::string Total(std::string_view heading, int64_t figure) {
 void WriteFirmwarePage(const std::string& model_path, const SessionOptions& session_options,
                        FirmwareFlags flags, const std::string& page_path) {
   if (flags.target.empty()) flags.target = "cortex-m4";
-  Session session(ValueOrThrow(Model::Load(model_path)), session_options);
+  Session session(LoadModel(model_path, session_options), session_options);
   const Firmware firmware = CompileFirmware(session, session_options, flags);
   const Result<sim::Simulation> simulation =
       Catch([&] { return sim::Simulate(firmware, codegen::NoiseInputs(firmware, 1), {}, {}); });

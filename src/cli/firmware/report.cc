@@ -1,6 +1,7 @@
 #include "cli/firmware/report.h"
 
 #include "cli/console.h"
+#include "graph/control.h"
 
 namespace twite::cli {
 
@@ -10,10 +11,11 @@ std::vector<LayerFigures> ListLayers(const codegen::Firmware& firmware,
   std::vector<LayerFigures> layers;
   for (const memory::Stage& stage : firmware.plan.stages) {
     for (size_t i = stage.chain.first; i <= stage.chain.last; ++i) {
-      if (firmware.kernels[i].type.empty()) continue;
-      layers.push_back({i, firmware.origins[i], firmware.graph.nodes[i].op->name(),
-                        stage.schedule.has_value(), std::nullopt,
-                        stage.peak_bytes + firmware.instance_bytes(), constant_bytes[i]});
+      const graph::Node& node = firmware.graph.nodes[i];
+      if (!node.op || graph::AsControl(node) != nullptr) continue;
+      layers.push_back({i, firmware.origins[i], node.op->name(), stage.schedule.has_value(),
+                        std::nullopt, stage.peak_bytes + firmware.instance_bytes(),
+                        constant_bytes[i]});
       if (counts != nullptr) layers.back().instructions = counts->layer_instructions[i];
     }
   }

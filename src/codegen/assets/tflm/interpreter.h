@@ -72,7 +72,11 @@ class MicroInterpreter {
                                              sizeof(MicroAllocator) + 16));
       return kTfLiteError;
     }
-    model_->init(instance_, scratch);
+    if (const int32_t failed_layer = model_->init(instance_, scratch, context_)) {
+      MicroPrintf("The kernel of layer %ld is missing, or failed to prepare",
+                  static_cast<long>(failed_layer));
+      return kTfLiteError;
+    }
     tensors_ = static_cast<TfLiteTensor*>(
         static_cast<void*>(static_cast<uint8_t*>(instance_) + model_->instance_bytes));
     for (size_t i = 0; i < count; ++i) {
@@ -135,6 +139,13 @@ class MicroInterpreter {
   size_t arena_used_bytes() const { return allocator_ ? allocator_->used_bytes() : 0; }
   const MicroAllocator& GetMicroAllocator() const { return *allocator_; }
 
+  // For kernels written with Twite's kit. Once, before AllocateTensors.
+  TfLiteStatus SetMicroExternalContext(void* context) {
+    if (context == nullptr || context_ != nullptr || tensors_ != nullptr) return kTfLiteError;
+    context_ = context;
+    return kTfLiteOk;
+  }
+
   TfLiteStatus SetAlternateProfiler(MicroProfilerInterface* profiler) {
     profiler_ = profiler;
     return kTfLiteOk;
@@ -152,6 +163,7 @@ class MicroInterpreter {
   MicroAllocator* allocator_;
   MicroResourceVariables* variables_;
   MicroProfilerInterface* profiler_;
+  void* context_ = nullptr;
   void* instance_ = nullptr;
   TfLiteTensor* tensors_ = nullptr;
   uint32_t resets_seen_ = 0;

@@ -27,7 +27,7 @@ struct Model {
   size_t output_count;
   const Tensor* tensors;  // The inputs, then the outputs.
 
-  void (*init)(void* instance, void* scratch);
+  int32_t (*init)(void* instance, void* scratch, void* context);
   void* (*data)(void* instance, size_t tensor);
   int32_t (*invoke)(void* instance);
   void (*reset)(void* instance);
