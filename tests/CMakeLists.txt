@@ -25,3 +25,12 @@ endif()
 
 add_executable(twite_raw_runner runner/raw_runner.cc)
 target_link_libraries(twite_raw_runner PRIVATE twite)
+
+if(TARGET twite_device_runner)
+  set(sinh ${PROJECT_SOURCE_DIR}/examples/custom_operator/sinh.cc)
+  add_executable(twite_device_tests device/device_runner_test.cc ${sinh})
+  target_compile_options(twite_device_tests PRIVATE -O0)
+  target_compile_definitions(twite_device_tests PRIVATE TWITE_SINH_SOURCE="${sinh}")
+  target_link_libraries(twite_device_tests PRIVATE twite::device_runner GTest::gtest_main)
+  add_test(NAME device COMMAND twite_device_tests)
+endif()

@@ -14,7 +14,8 @@ LAYERS = [
     ["ops", "passes"],
     ["backends"],
     ["runtime", "codegen"],
-    ["kit", "sim"],
+    ["sim"],
+    ["kit"],
     ["cli"],
 ]
 

@@ -1,6 +1,4 @@
 // twite sim: firmware under QEMU, measured and compared with the host.
-#include <algorithm>
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/failure.h"
@@ -10,6 +8,7 @@
 #include "io/file.h"
 #include "io/npy.h"
 #include "kernels/firmware/self_test.h"
+#include "sim/faults.h"
 
 namespace twite::cli {
 namespace {
@@ -51,47 +50,6 @@ std::vector<Tensors> ReadInputs(Session& session, const SimOptions& options) {
     runs.insert(runs.end(), options.runs, tensors);
   }
   return runs;
-}
-
-// The host's bytes may be fewer, if the output is only bounded.
-bool Agree(DataType type, const std::vector<std::byte>& host,
-           const std::vector<std::byte>& device) {
-  if (host.size() > device.size()) return false;
-  if (type != DataType::kFloat32 && type != DataType::kComplex64) {
-    return std::equal(host.begin(), host.end(), device.begin());
-  }
-  const std::span expected(reinterpret_cast<const float*>(host.data()), host.size() / 4);
-  return firmware::IsNear(reinterpret_cast<const float*>(device.data()), 1, expected.data(),
-                          expected.size(), codegen::Tolerance(expected));
-}
-
-// What differs from the host, or from what the generated header promises.
-std::vector<std::string> FindFaults(const codegen::Firmware& firmware,
-                                    const std::vector<Tensors>& expected,
-                                    const sim::Simulation& simulation) {
-  std::vector<std::string> faults;
-  const auto compare = [&](const Tensors& host, const sim::DeviceRun& device,
-                           const std::string& when) {
-    if (!faults.empty()) return;
-    if (device.failed_layer != 0) {
-      faults.push_back(Format("layer {} failed {}", device.failed_layer, when));
-      return;
-    }
-    for (size_t i = 0; i < firmware.outputs.size(); ++i) {
-      const codegen::Port& output = firmware.outputs[i];
-      if (Agree(output.value.element, host[i], device.outputs[i])) continue;
-      faults.push_back(Format("output \"{}\" differs from the host's {}", output.name, when));
-    }
-  };
-  for (size_t run = 0; run < expected.size(); ++run) {
-    compare(expected[run], simulation.runs[run], Format("in run {}", run + 1));
-  }
-  compare(expected[0], simulation.after_reset, "after a reset");
-  if (!simulation.guards_intact) faults.emplace_back("it wrote outside its memory");
-  if (!simulation.inputs_kept && !firmware.reuse_input)
-    faults.emplace_back("it changed its inputs");
-  if (simulation.self_test_failed) faults.emplace_back("the self-test failed");
-  return faults;
 }
 
 // Several runs are stacked along a new first axis.
@@ -168,7 +126,7 @@ ExitCode Sim(const SimOptions& options) {
   const sim::Simulation simulation = sim::Simulate(firmware, inputs, self_test, options.build);
   if (!simulation.warnings.empty()) Tell("warning", "the compiler says:\n" + simulation.warnings);
   if (!options.save.empty()) SaveOutputs(firmware, simulation.runs, options.save);
-  const std::vector<std::string> faults = FindFaults(firmware, expected, simulation);
+  const std::vector<std::string> faults = sim::FindFaults(firmware, expected, simulation);
   Report(firmware, simulation, faults, options.json);
   return faults.empty() ? ExitCode::kSuccess : ExitCode::kFinding;
 }

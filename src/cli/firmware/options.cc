@@ -8,6 +8,7 @@
 #include "codegen/spelling.h"
 #include "io/text.h"
 #include "runtime/compiled_model.h"
+#include "sim/faults.h"
 
 namespace twite::cli {
 namespace {
@@ -98,18 +99,8 @@ codegen::Tensors RunOnHost(Session& session, const codegen::Firmware& firmware,
     ThrowIfFailed(session.instance.SetInput(i, inputs[i]));
   }
   ThrowIfFailed(session.instance.Run());
-  codegen::Tensors outputs;
-  for (int i = 0; i < std::ssize(firmware.outputs); ++i) {
-    const int bounded = firmware.outputs[i].extent_of;
-    if (bounded < 0) {
-      outputs.push_back(session.ReadResult(i).bytes);
-      continue;
-    }
-    const auto extent =
-        std::as_bytes(std::span(session.instance.output(bounded).info->shape).first(1));
-    outputs.emplace_back(extent.begin(), extent.end());
-  }
-  return outputs;
+  return sim::HostOutputs(firmware,
+                          [&](int position) { return session.instance.output(position); });
 }
 
 codegen::Tensors SelfTestOutputs(const Session& session, const SessionOptions& options,
