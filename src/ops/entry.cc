@@ -85,13 +85,15 @@ graph::Graph LowerByRows(Lowering& lowering, int32_t rows, const Error& failure,
 graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request,
                    std::span<const KernelRegistration> kernels, TensorShapes* shapes) {
   RequireSupported(model, request.subgraph, kernels);
+  const tflite::Subgraph& entry = model.subgraphs[request.subgraph];
+  const int32_t rows = BatchSize(entry, request.input_shapes);
   for (bool guessing = true;; guessing = false) {
     Lowering lowering(model, request, kernels, guessing);
+    if (HasFixedBatch(entry, request.input_shapes)) lowering.set_batch(rows);
     try {
       return LowerWhole(lowering, shapes);
     } catch (const Error& error) {
       if (lowering.guessed()) continue;  // A wrong guess may be to blame.
-      const int32_t rows = BatchSize(model.subgraphs[request.subgraph], request.input_shapes);
       if (rows <= 1 || !request.assumed.empty()) throw;
       Lowering by_rows(model, request, kernels, false);
       return LowerByRows(by_rows, rows, error, shapes);

@@ -105,6 +105,11 @@ class Lowering {
   // false, all that it did is undone and the result is false.
   bool Attempt(const std::function<bool()>& lower);
 
+  // N if the inputs are a batch of N for a model that was made for a batch of 1; else 0. An
+  // operator that would mix the rows then fails, so that they are run one at a time.
+  int32_t batch() const { return batch_; }
+  void set_batch(int32_t batch) { batch_ = batch; }
+
   // The operators lowered so far, those undone included. Its limit bounds the time to compile.
   int64_t work() const { return work_; }
 
@@ -127,6 +132,7 @@ class Lowering {
   bool guessed_ = false;
   int attempts_ = 0;  // In progress.
   int depth_ = 0;     // Of subgraphs being inlined.
+  int32_t batch_ = 0;
   int64_t work_ = 0;
 };
 

@@ -78,6 +78,11 @@ void Executor::Attach(std::byte* arena, StateStore& state) {
       ++address;
     }
   }
+  // State that this plan only initialises may be another signature's to use.
+  for (const graph::Buffer& buffer : graph.buffers) {
+    if (buffer.storage == Storage::kState && !buffer.data.empty())
+      state.Attach(buffer, subgraph, false);
+  }
   for (Backup& backup : backups_) {
     if (backup.buffer >= 0)
       backup.memory = state.Attach(graph.buffers[backup.buffer], subgraph, false);

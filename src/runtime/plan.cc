@@ -1,5 +1,6 @@
 #include "runtime/plan.h"
 
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 #include <unordered_map>
@@ -10,6 +11,9 @@
 
 namespace twite::runtime {
 namespace {
+
+// Different constants with one fingerprint that are searched, which keeps sharing linear in time.
+constexpr size_t kMaxAlike = 16;
 
 // Of the size and a sample, so that a constant is read in full only to confirm a match.
 size_t Fingerprint(const SharedBytes& data) {
@@ -43,21 +47,29 @@ Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
 }
 
 void ShareConstants(Plan& plan, const Plan& other) {
-  std::unordered_map<size_t, const SharedBytes*> known;
+  std::unordered_map<size_t, std::vector<SharedBytes>> known;
+  const auto find = [](const std::vector<SharedBytes>& alike, const SharedBytes& data) {
+    return std::ranges::find_if(alike, [&](const SharedBytes& twin) {
+      return twin.size() == data.size() &&
+             (twin.data() == data.data() ||
+              std::memcmp(twin.data(), data.data(), data.size()) == 0);
+    });
+  };
   for (const graph::Buffer& buffer : other.graph.buffers) {
-    if (IsWorthSharing(buffer)) known.emplace(Fingerprint(buffer.data), &buffer.data);
+    // Constants that point into the file are shared already, and may be less aligned.
+    if (!IsWorthSharing(buffer) ||
+        reinterpret_cast<uintptr_t>(buffer.data.data()) % kAlignment != 0) {
+      continue;
+    }
+    std::vector<SharedBytes>& alike = known[Fingerprint(buffer.data)];
+    if (alike.size() < kMaxAlike && find(alike, buffer.data) == alike.end()) {
+      alike.push_back(buffer.data);
+    }
   }
   for (graph::Buffer& buffer : plan.graph.buffers) {
     if (!IsWorthSharing(buffer)) continue;
-    const auto match = known.find(Fingerprint(buffer.data));
-    if (match == known.end()) continue;
-    const SharedBytes& twin = *match->second;
-    // Constants that point into the file are shared already, and may be less aligned.
-    if (reinterpret_cast<uintptr_t>(twin.data()) % kAlignment == 0 &&
-        twin.data() != buffer.data.data() && twin.size() == buffer.data.size() &&
-        std::memcmp(twin.data(), buffer.data.data(), twin.size()) == 0) {
-      buffer.data = twin;
-    }
+    const std::vector<SharedBytes>& alike = known[Fingerprint(buffer.data)];
+    if (const auto twin = find(alike, buffer.data); twin != alike.end()) buffer.data = *twin;
   }
 }
 

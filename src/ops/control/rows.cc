@@ -35,6 +35,15 @@ int32_t BatchSize(const tflite::Subgraph& subgraph, const std::vector<Shape>& sh
   return rows;
 }
 
+bool HasFixedBatch(const tflite::Subgraph& subgraph, const std::vector<Shape>& shapes) {
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const tflite::Tensor& input = subgraph.tensors[subgraph.inputs[i]];
+    if (shapes[i] == input.shape) continue;
+    if (input.rank() < 2 || !IsOneRow(input.shape_signature)) return false;
+  }
+  return true;
+}
+
 std::string LowerRows(Lowering& lowering, Lowering::Frame& frame, const std::vector<Value>& inputs,
                       int32_t rows, const std::vector<int>& results) {
   graph::Builder& builder = lowering.builder();

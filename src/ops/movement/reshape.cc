@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "ops/lowering.h"
 #include "ops/registry.h"
 #include "tflite/options.h"
 
@@ -13,6 +14,16 @@ Shape RequestedShape(const Context& context) {
   Shape shape = context.options<tflite::ReshapeOptions>().new_shape;
   if (shape == Shape{0}) shape.clear();  // How old converters wrote a scalar.
   return shape;
+}
+
+// A target such as [1,-1,4] fits a batch too, but as one row.
+void RequireRowsApart(const Context& context, const Value& input, const Shape& requested) {
+  const int32_t rows = context.lowering().batch();
+  if (rows == 0 || requested.size() < 2 || requested[0] != 1 || input.rank() == 0) return;
+  const bool batched =
+      input.dim(0) == rows || input.count() == rows * context.file_input(0).count();
+  Require(!batched || context.builder().Fold(input),
+          "reshaping {} to {} would join the rows of the batch", input.shape, requested);
 }
 
 void LowerReshape(const Context& context) {
@@ -28,6 +39,7 @@ void LowerReshape(const Context& context) {
   CheckShape(shape);
   Require(ElementCount(shape) == input.count(), "the input {} cannot be reshaped to {}",
           input.shape, requested);
+  RequireRowsApart(context, input, requested);
   context.SetOutput(0, input.View(shape));
 }
 

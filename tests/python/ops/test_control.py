@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import (
+    LITERT_BUILTIN,
     LITERT_REF,
     TFLM,
     TWITE,
@@ -12,6 +13,8 @@ from support import (
     random_array,
 )
 from support.control_flow import accumulate, add_if, add_loop, doubled, function, handle, initialize
+
+import twite
 
 import twite
 
@@ -237,6 +240,18 @@ def test_an_impossible_shape_is_an_error_that_leaves_the_state_alone():
     assert call([ones, i32([3, 2])])[0].tolist() == [[2, 2, 2]] * 2
 
 
+def test_a_bounded_output_needs_no_guard_until_it_is_consumed():
+    masks = [[np.array(m, bool)] for m in ([1, 0, 1, 1], [0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 0])]
+    g = Graph()
+    g.output(g.op("WHERE", g.input("bool", [4]), dtype="int64"))
+    assert_agrees(g, LITERT_BUILTIN, calls=masks)
+    assert "Guard" not in kernels(g)
+
+    g.output(g.op("GATHER_ND", f32([10, 20, 30, 40]), g.outputs[0], dtype="float32"))
+    assert_agrees(g, LITERT_BUILTIN, calls=masks)
+    assert "Guard" in kernels(g)
+
+
 def flattening(rng, shape):
     g = Graph()
     flat = g.op("RESHAPE", g.op("TANH", g.input("float32", [1, 4, 4, 3])), i32(shape))
@@ -244,9 +259,10 @@ def flattening(rng, shape):
     return g, flat, g.op("FULLY_CONNECTED", flat, weights, None)
 
 
-def test_each_row_of_a_batch_equals_a_single_run(rng):
-    g, flat, dense = flattening(rng, [1, 48])
-    g.output(g.op("ADD", dense, g.input("float32", [5])), flat)
+@pytest.mark.parametrize("shape", [[1, 48], [1, -1], [1, -1, 4], [-1, 48]])
+def test_each_row_of_a_batch_equals_a_single_run(rng, shape):
+    g, flat, dense = flattening(rng, shape)
+    g.output(g.op("ADD", dense, g.input("float32", [5])), g.op("SOFTMAX", flat, beta=1.0))
     offset = random_array(rng, "float32", [5])
     call = TWITE.load(g.build())
     for rows in (2, 7, 1):
@@ -254,6 +270,13 @@ def test_each_row_of_a_batch_equals_a_single_run(rng):
         singles = [TWITE.run(g, [row[None], offset]) for row in batch]
         for output, parts in zip(call([batch, offset]), zip(*singles, strict=True), strict=True):
             np.testing.assert_array_equal(output, np.concatenate(parts), strict=True)
+
+
+@pytest.mark.parametrize(("shape", "signature"), [([1], None), ([1, 2], [-1, 2])])
+def test_a_lone_or_free_axis_is_not_taken_for_a_batch(rng, shape, signature):
+    g = Graph()
+    g.output(g.op("RESHAPE", g.input("float32", shape, shape_signature=signature), i32([1, -1])))
+    assert_agrees(g, LITERT_REF, [random_array(rng, "float32", [5, *shape[1:]])])
 
 
 def test_a_batch_that_cannot_be_assured_names_the_node(rng):

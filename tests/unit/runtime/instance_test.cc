@@ -91,6 +91,17 @@ TEST(State, SiblingsShareItAndOtherInstancesDoNot) {
   EXPECT_EQ(Values(get.output(0)), (Vector{11, 22}));
 }
 
+TEST(State, ASignatureMayDoNothingButInitialise) {
+  tflite::Model file = Accumulator();
+  file.subgraphs[0].operators.resize(1);
+  file.subgraphs[0].outputs.clear();
+  Instance initializer = MakeInstance(file);
+  ASSERT_TRUE(IsOk(initializer.Run()));
+  Instance get = ValueOrThrow(initializer.CreateSibling({.signature = "get"}));
+  ASSERT_TRUE(IsOk(get.Run()));
+  EXPECT_EQ(Values(get.output(0)), (Vector{10, 20}));
+}
+
 TEST(State, ASignatureMayNotReadAVariableWithAnotherSize) {
   tflite::Model file = Accumulator();
   TestSubgraph set;
