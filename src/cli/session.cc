@@ -99,7 +99,9 @@ Session::Session(const Model& model, io::Metadata stored, const SessionOptions& 
 
 void Session::SetInput(int position, const io::Array& array) {
   ThrowIfFailed(instance.Resize(position, array.type.shape));
-  ThrowIfFailed(instance.SetInput(position, array.bytes));
+  const std::vector<std::string_view> strings(array.strings.begin(), array.strings.end());
+  ThrowIfFailed(array.type.element == DataType::kString ? instance.SetStrings(position, strings)
+                                                        : instance.SetInput(position, array.bytes));
 }
 
 const std::string& Session::result_name(int position) const {
@@ -114,7 +116,11 @@ io::Array Session::ReadResult(int position) {
 
 io::Array Session::ReadTensor(int tensor) {
   const TensorView view = ValueOrThrow(instance.ReadTensor(tensor));
-  return {*view.info, {view.bytes.begin(), view.bytes.end()}};
+  if (view.info->element != DataType::kString) {
+    return {*view.info, {view.bytes.begin(), view.bytes.end()}};
+  }
+  const std::vector<std::string_view> strings = ValueOrThrow(instance.Strings(view));
+  return {.type = *view.info, .strings = {strings.begin(), strings.end()}};
 }
 
 std::vector<std::string> AssignToInputs(const Instance& instance,

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from support import Graph, random_array
-from support.paths import ROOT
+from support.paths import BUILD_DIR, ROOT
 
 
 @pytest.fixture
@@ -118,3 +118,14 @@ def test_inner_tensors_by_name_and_index(save, report, refused, twite_command, t
     assert np.load(tmp_path / "model_embedding.npy").tolist() == [6, 8]
     assert "--nodes" in refused(*run, "--tensor", "embedding")
     assert "no tensor 99" in refused(*run, "--tensor", 99)
+
+
+def test_kernels_from_a_shared_library(save, report, refused, tmp_path):
+    g = Graph()
+    model = save(g.output(g.custom("Sinh", g.input("float32", [2]), shape=[2])))
+    kernels = ["--kernels", BUILD_DIR / "tests/custom_operator/libsinh.so"]
+    assert not report("check", model, exit_code=1)["runs"]
+    assert report("check", model, *kernels)["runs"]
+    (output,) = report("run", model, save(np.array([1.0, -2.0])), *kernels)["outputs"]
+    assert output["values"] == pytest.approx(np.sinh([1, -2]))
+    assert "absent.so" in refused("check", model, "--kernels", tmp_path / "absent.so", exit_code=3)

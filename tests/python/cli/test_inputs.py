@@ -95,6 +95,24 @@ def test_inputs_by_position_and_by_name(save, report, refused):
     assert "the model has pair" in refused("run", model, five, two, "--signature", "add")
 
 
+def test_strings(echo, save, fed, report, refused, twite_command):
+    def strings(model, *arguments):
+        return report("run", model, *arguments)["outputs"][0]["strings"]
+
+    one, many = echo("string", [1]), echo("string", [1], free=[-1])
+    text = save("café\r\n\r\nau lait\r\n".encode("utf-8-sig"), "lines.txt")
+    assert strings(one, "--text", "a=b, [c]") == ["a=b, [c]"]
+    assert strings(one, "--text", "") == [""]
+    assert strings(one, "--zeros") == [""]
+    assert strings(one, text) == ["café\n\nau lait"]
+    assert strings(many, text) == ["café", "", "au lait"]
+    for array in (np.array(["é", "words"], ">U5"), np.array(["é".encode(), b"words"])):
+        assert fed(many, save(array)).tolist() == ["é".encode(), b"words"]
+    assert twite_command("run", one, "--text", "\x1b[2J").stdout.endswith("  \\x1b[2J\n")
+    assert "string[3], but the input is string[2]" in refused("run", echo("string", [2]), text)
+    assert "no string input" in refused("run", echo("float32", [1]), "--text", "1")
+
+
 def wav(samples, rate, encoding="int16"):
     """`samples` is [frames, channels], from -1 to 1."""
     data, bits = {
