@@ -47,6 +47,11 @@ struct QuantizedMultiply {
   }
 };
 
+// Rescale, where the shift may be below a Multiplier's range. The result is then less than 1/2.
+inline int32_t RescaleOrVanish(int32_t value, int32_t mantissa, int32_t shift) {
+  return shift < -31 ? 0 : Rescale(value, {mantissa, shift});
+}
+
 struct QuantizedDivide {
   int32_t a_zero_point;
   int32_t b_zero_point;
@@ -63,8 +68,8 @@ struct QuantizedDivide {
     const int32_t headroom =
         LeadingZeros(static_cast<uint32_t>(dividend < 0 ? ~dividend * 2 + 1 : dividend * 2));
     const int32_t quotient = HighMultiply(SaturatingShift(dividend, headroom), inverse.mantissa);
-    const int32_t shift = Max<int32_t>(multiplier.shift - inverse.exponent - headroom, -62);
-    return output.Apply(Rescale(quotient, {multiplier.mantissa, shift}));
+    const int32_t shift = multiplier.shift - inverse.exponent - headroom;
+    return output.Apply(RescaleOrVanish(quotient, multiplier.mantissa, shift));
   }
 };
 
@@ -126,8 +131,8 @@ struct QuantizedInverseSquareRoot {
     if (code <= zero_point) return output.max;
     Multiplier root = InverseSquareRootOf(code - zero_point);
     root.shift += kFractionBits;
-    const Multiplier to_output = {multiplier.mantissa, multiplier.shift - kFractionBits};
-    return output.Apply(Rescale(Rescale(int32_t{1}, root), to_output));
+    const int32_t shift = multiplier.shift - kFractionBits;
+    return output.Apply(RescaleOrVanish(Rescale(int32_t{1}, root), multiplier.mantissa, shift));
   }
 };
 

@@ -172,6 +172,24 @@ def test_quantized_div(rng, dtype):
     np.testing.assert_array_equal(ours[defined], theirs[defined])
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+@pytest.mark.parametrize("divisor_scale", [1.0, 1e3, 1e7])
+def test_a_quotient_far_below_one_step_is_zero(dtype, divisor_scale):
+    g = Graph()
+    a = g.input(np.array([[1], [-1], [2], [-3], [9]], dtype), quant=(0.1, 0))
+    b = g.input(np.array([20, -33, 64, 100, -128], dtype), quant=(divisor_scale, 0))
+    g.output(g.op("DIV", a, b, quant=(0.1, 0)))
+    np.testing.assert_array_equal(TWITE.run(g)[0], np.zeros([5, 5]))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_an_inverse_root_far_below_one_step_is_zero(dtype):
+    g = Graph()
+    x = g.input(np.array([1, 2, 30, 127], dtype), quant=(100.0, 0))
+    g.output(g.op("RSQRT", x, quant=(5000.0, 0)))
+    assert TWITE.run(g)[0].tolist() == [0, 0, 0, 0]
+
+
 @pytest.mark.parametrize(
     ("dtype", "bases", "exponents"), [("float32", (0.1, 3), (-2, 2)), ("int32", (-6, 6), (0, 9))]
 )
