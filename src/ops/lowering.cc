@@ -8,6 +8,7 @@
 #include "ops/registry.h"
 #include "ops/support.h"
 #include "ops/text/constants.h"
+#include "ops/working_copy.h"
 #include "tflite/calls.h"
 #include "tflite/constants.h"
 
@@ -163,6 +164,16 @@ void Lowering::LowerOperator(Frame& frame, int node) {
   builder_.set_origin({frame.subgraph, node});
   for (const int output : op.outputs) {
     if (output >= 0) extents_.erase(&frame.values[output]);
+  }
+  // Operators update variables in place, even one that an input or another operator has supplied.
+  for (const std::vector<int>* operands : {&op.inputs, &op.outputs}) {
+    for (const int index : *operands) {
+      if (index < 0 || !model_.subgraphs[frame.subgraph].tensors[index].is_variable) continue;
+      Value& value = frame.values[index];
+      if (value.present() && !builder_.graph().buffer(value).overwritten) {
+        value = WorkingCopy(builder_, value);
+      }
+    }
   }
   try {
     const Context context(*this, frame.subgraph, op, frame.values);

@@ -6,6 +6,7 @@
 #include "kernels/portable/lstm_cells.h"
 #include "ops/quantization.h"
 #include "ops/recurrent/lstm_layer.h"
+#include "ops/working_copy.h"
 
 namespace twite::ops {
 namespace {
@@ -45,14 +46,6 @@ Value CallCell(graph::Builder& builder, const LstmLayer& layer, const LstmOperan
       .hidden_range = {0, INT8_MIN, INT8_MAX},
       .curves = {1, 3}};
   return CallLstm(builder, layer, cell, operands);
-}
-
-// A copy for the kernel to update.
-Value WorkingCopy(graph::Builder& builder, const Value& value) {
-  Value copy = builder.Temporary(value);
-  builder.graph().buffers[copy.buffer].overwritten = true;
-  graph::CopyInto(builder, value, copy);
-  return copy;
 }
 
 }  // namespace

@@ -123,6 +123,22 @@ def test_integer_svdf(rng, dtype, scale, zero_point, rank):
     assert_agrees(g.output(output), TFLM, calls=8)
 
 
+@pytest.mark.parametrize("supplier", ["input", "constant"])
+def test_state_that_is_supplied_on_each_call(rng, supplier):
+    g = Graph()
+    *parameters, state = direction(g, rng, 5)
+    start = random_array(rng, "float32", [10])
+    source = g.input(start) if supplier == "input" else g.constant(start)
+    g.op("RESHAPE", source, np.array([2, 5], "int32"), outputs=[state])
+    x = g.input(random_array(rng, "float32", [2, 7]))
+    g.output(g.op("RNN", x, *parameters, state), g.op("NEG", state), g.op("NEG", source))
+    weights, recurrent, bias = (tensor.data for tensor in parameters)
+    expected = x.data @ weights.T + start.reshape(2, 5) @ recurrent.T + bias
+    call = TWITE.load(g.build())
+    for _ in range(2):
+        assert_outputs_agree(call(g.sample_inputs(rng)), [expected, -expected, -start])
+
+
 def test_bad_operands_are_refused(rng):
     assert_refused(svdf(rng, 4), "must divide the 6 filters")
     assert_refused(rnn(rng, [2, 8]), r"input 1 is \[5,7\]; it must be \[5,8\]")

@@ -1,0 +1,16 @@
+// Memory that a kernel may update in place, as it may not an input or a constant.
+#pragma once
+
+#include "graph/builder.h"
+#include "graph/movement.h"
+
+namespace twite::ops {
+
+inline graph::Value WorkingCopy(graph::Builder& builder, const graph::Value& value) {
+  graph::Value copy = builder.Temporary(value);
+  builder.graph().buffers[copy.buffer].overwritten = true;
+  graph::CopyInto(builder, value, copy);
+  return copy;
+}
+
+}  // namespace twite::ops
