@@ -2,6 +2,7 @@
 // named "Flex" + their own name, when LiteRT's kernel lacks the type or rank that they are used at.
 #include "graph/movement.h"
 #include "ops/flex/attributes.h"
+#include "ops/lowering.h"
 #include "ops/movement/operands.h"
 #include "ops/registry.h"
 #include "tflite/options.h"
@@ -20,7 +21,9 @@ void LowerTwin(const Context& context, Builtin code, Adapter* adapt) {
   if (adapt != nullptr) adapt(context, FlexAttributes(context.op()), twin);
   std::vector<Value> values(context.subgraph().tensors.size());
   for (const int input : twin.inputs) {
-    if (input >= 0) values[input] = context.Tensor(input);
+    if (input < 0) continue;
+    values[input] = context.Tensor(input);
+    context.lowering().Bound(values[input], {});  // An earlier frame may have lain here.
   }
   FindDefinition(twin)->lower(
       Context(context.lowering(), context.builder().origin().subgraph, twin, values));

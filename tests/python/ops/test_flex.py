@@ -152,3 +152,16 @@ def test_a_converted_model_equals_its_built_in_form(shared, rng):
     graph = model.subgraphs[0]
     inputs = [random_array(rng, "float32", graph.tensors[i].shape) for i in graph.inputs]
     assert_outputs_agree(TWITE.run(content, inputs), LITERT_REF.run(pack(model), inputs))
+
+
+def test_a_twin_ignores_the_bounds_of_a_finished_subgraph():
+    # Both subgraphs have four tensors, and the unused result of UNIQUE has the number of `y`.
+    g = Graph()
+    x, y = g.input(np.array([1, 1, 1, 2], "float32")), g.tensor("float32", [4])
+    body = g.subgraph()
+    values = body.input("float32", [4])
+    distinct, numbers = body.tensor("float32", [4]), body.tensor("int32", [4])
+    body.op("UNIQUE", values, outputs=[distinct, numbers])
+    body.output(body.op("CAST", numbers, dtype="float32"))
+    g.op("IF", np.array([True]), x, outputs=[y], then_subgraph_index=1, else_subgraph_index=1)
+    assert TWITE.run(g.output(flex(g, "Neg", y)))[0].tolist() == [0, 0, 0, -1]
