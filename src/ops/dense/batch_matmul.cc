@@ -5,6 +5,7 @@
 #include "graph/movement.h"
 #include "ops/dense/dot_product.h"
 #include "ops/dense/weights.h"
+#include "ops/movement/operands.h"
 #include "ops/registry.h"
 
 namespace twite::ops {
@@ -59,10 +60,7 @@ void LowerBatchMatMul(const Context& context) {
     batch_axes = axis + 1;
   }
   const Value output = context.NewOutput(0, shape);
-  const auto product = [&](int begin, int end) {
-    return static_cast<int32_t>(ElementCount({shape.begin() + begin, shape.begin() + end}));
-  };
-  const int32_t rows = product(batch_axes, rank - 1);
+  const int32_t rows = Product(shape, batch_axes, rank - 1);
 
   if (batch_axes == 0 && builder.Fold(right)) {
     LowerDotProduct(builder, {.shape = DenseShape(rows, depth, columns),
@@ -71,7 +69,7 @@ void LowerBatchMatMul(const Context& context) {
                               .output = output});
     return;
   }
-  LowerMatMul(builder, {product(0, batch_axes), rows, depth, columns, options.adj_y},
+  LowerMatMul(builder, {Product(shape, 0, batch_axes), rows, depth, columns, options.adj_y},
               BroadcastLeading(builder, left, shape, batch_axes),
               BroadcastLeading(builder, right, shape, batch_axes), output);
 }

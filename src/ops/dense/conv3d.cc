@@ -6,12 +6,11 @@
 #include "base/limits.h"
 #include "graph/movement.h"
 #include "ops/dense/transposed.h"
+#include "ops/movement/pad.h"
 #include "ops/registry.h"
 
 namespace twite::ops {
 namespace {
-
-using Margins = std::vector<std::array<int32_t, 2>>;
 
 // From [batch, depth, row, column, channel] to [batch * place, row, column, tap * channel]. The
 // first tap of the first place is plane `first`, and planes outside the volume are zero.
@@ -20,7 +19,7 @@ Value StackPlanes(graph::Builder& builder, const Value& volume, int32_t places, 
   const int64_t reach = int64_t{window.taps - 1} * window.dilation;
   const int64_t before = std::max<int64_t>(-std::min(first, first + reach), 0);
   const int64_t last = std::max(first, first + reach) + int64_t{places - 1} * window.stride;
-  Margins margins(5);
+  std::vector<std::array<int32_t, 2>> margins(5);
   margins[1] = {CheckedExtent(before),
                 CheckedExtent(std::max<int64_t>(last + 1 - volume.dim(1), 0))};
   const Value padded = graph::Pad(builder, volume, margins);
@@ -36,15 +35,9 @@ Value StackPlanes(graph::Builder& builder, const Value& volume, int32_t places, 
 
 // Puts `factor` - 1 zeros between the indices of one axis.
 Value Spread(graph::Builder& builder, const Value& value, int axis, int32_t factor) {
-  if (factor == 1 || value.dim(axis) <= 1) return value;
-  Shape shape = value.shape;
-  shape.insert(shape.begin() + axis + 1, 1);
-  Margins margins(shape.size());
-  margins[axis + 1][1] = factor - 1;
-  const Value padded = graph::Pad(builder, value.View(shape), margins);
-  shape = value.shape;
-  shape[axis] *= factor;
-  return graph::Slice(builder, padded.View(shape), axis, 0, shape[axis] - factor + 1);
+  std::vector<AxisPadding> paddings(value.rank());
+  paddings[axis].interior = factor - 1;
+  return PadAndDilate(builder, value, paddings, {});
 }
 
 std::array<WindowOptions, 3> Windows(const tflite::Conv3DOptions& options, const Value& filter) {
