@@ -16,8 +16,6 @@ from support.control_flow import accumulate, add_if, add_loop, doubled, function
 
 import twite
 
-import twite
-
 f32, i32 = np.float32, np.int32
 
 
