@@ -30,5 +30,5 @@ function(twite_add_model name)
   # Fusing a multiply and an add would round differently from the host.
   target_compile_options(${name} PRIVATE
     -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections -ffp-contract=off
-    $<$<CONFIG:>:-O2>)
+    -fomit-frame-pointer $<$<CONFIG:>:-O2>)
 endfunction()

@@ -16,10 +16,15 @@ std::string KernelName(const std::type_info& kernel) {
   std::string name = text.get();
   // Longer spellings go first, as they contain the shorter ones.
   static constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
-      {"twite::portable::", ""}, {"unsigned char", "uint8"},
-      {"signed char", "int8"},   {"unsigned short", "uint16"},
-      {"short", "int16"},        {"unsigned long", "uint64"},
-      {"long", "int64"},         {" >", ">"}};
+      {"twite::portable::", ""},
+      {"twite::cortex_m::", ""},
+      {"unsigned char", "uint8"},
+      {"signed char", "int8"},
+      {"unsigned short", "uint16"},
+      {"short", "int16"},
+      {"unsigned long", "uint64"},
+      {"long", "int64"},
+      {" >", ">"}};
   for (const auto& [from, to] : kSpellings) {
     for (size_t at = name.find(from); at != std::string::npos; at = name.find(from, at)) {
       name.replace(at, from.size(), to);

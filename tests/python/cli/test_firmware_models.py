@@ -1,5 +1,6 @@
 """Every kind of model as firmware: control flow, state, the kit, and the public models."""
 
+import re
 import subprocess
 import wave
 from pathlib import Path
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 from support import Graph, peer_faults
 from support.control_flow import accumulate, add_if, add_loop, function, initialize
-from support.paths import ROOT
+from support.paths import BUILD_DIR, ROOT
+from support.shared_models import model_names
 
 slow = pytest.mark.slow
 KERNEL = Path(__file__).with_name("counting_kernel.cc")
@@ -152,3 +154,26 @@ def test_yes_through_the_audio_front_end(simulate, shared, save, tmp_path):
 def test_a_run_that_ends_early_keeps_its_outputs(simulate, shared, flags):
     model = shared / "models" / "small" / "tflm_keyword_scrambled_8bit.tflite"
     simulate(model, "portable", "--runs", 5, *flags)
+
+
+NOT_SIMULATED_ON_NOISE = {
+    "captcha_ocr_bilstm_dynrange": "its source takes over a minute to build",
+    "litert_simple_floor_mod": "integer inputs are zeros, and it divides by one of them",
+    "mobilevit_xxs_256_dynrange": "it is known to differ from the host's vector kernels",
+}
+
+
+@slow
+@pytest.mark.parametrize("name", model_names())
+def test_public_models_agree_with_the_host(shared, simulate, monkeypatch, name):
+    if name in NOT_SIMULATED_ON_NOISE:
+        pytest.skip(NOT_SIMULATED_ON_NOISE[name])
+    [model] = shared.glob(f"models/**/{name}.tflite")
+    command = [BUILD_DIR / "bin" / "twite", "check", model, "--target", "portable"]
+    verdict = subprocess.run(command, capture_output=True, text=True, check=False)
+    if verdict.returncode == 1:
+        assert re.search("string|not implemented|compiled for|bound on", verdict.stdout)
+        pytest.skip("it cannot be firmware")
+    if name == "mobilenet_v2_035_96_dynrange":  # See docs/firmware.md on hybrid layers.
+        monkeypatch.setenv("TWITE_ISA", "scalar")
+    simulate(model, "portable", "--cflags=-O1")

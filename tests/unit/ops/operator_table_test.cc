@@ -24,6 +24,7 @@ Generated from the code by `make operators`.
 A dot marks a type that the operator takes for its main operand. Hybrid operators, which have float
 activations and integer weights, count as float32. "Any" means that the operator itself sets no limit.
 `twite check MODEL` lists what a model lacks, and [the kernel kit](custom-operators.md) can supply it.
+"All" targets are the host and every [firmware](firmware.md) target; strings run only on the host.
 )";
 
 std::string OtherTypes(TypeSet types) {
@@ -37,6 +38,13 @@ std::string OtherTypes(TypeSet types) {
       list += Format("{}{}", list.empty() ? "" : ", ", type);
   }
   return count == kDataTypeCount ? "any" : list;
+}
+
+std::string_view Targets(TypeSet types) {
+  if (!types.Has(kString)) return "all";
+  const bool takes_numbers =
+      std::ranges::any_of(kColumns, [&](DataType type) { return types.Has(type); });
+  return takes_numbers ? "all but for strings" : "host";
 }
 
 std::string_view NameOf(const Definition& definition) {
@@ -56,12 +64,13 @@ std::string Section(std::string_view title, bool custom) {
     text += Format(" {} |", type);
     rule += ":-:|";
   }
-  text += Format(" Other types |\n{}---|\n", rule);
+  text += Format(" Other types | Targets |\n{}---|---|\n", rule);
   for (const auto& [name, definition] : sorted) {
     text += Format("| `{}` |", name);
     for (const DataType type : kColumns) text += definition->types.Has(type) ? " • |" : " |";
     const std::string others = OtherTypes(definition->types);
-    text += others.empty() ? " |\n" : Format(" {} |\n", others);
+    text += others.empty() ? " |" : Format(" {} |", others);
+    text += Format(" {} |\n", Targets(definition->types));
   }
   return text;
 }
