@@ -159,7 +159,6 @@ def test_a_run_that_ends_early_keeps_its_outputs(simulate, shared, flags):
 NOT_SIMULATED_ON_NOISE = {
     "captcha_ocr_bilstm_dynrange": "its source takes over a minute to build",
     "litert_simple_floor_mod": "integer inputs are zeros, and it divides by one of them",
-    "mobilevit_xxs_256_dynrange": "it is known to differ from the host's vector kernels",
 }
 
 
@@ -174,6 +173,7 @@ def test_public_models_agree_with_the_host(shared, simulate, monkeypatch, name):
     if verdict.returncode == 1:
         assert re.search("string|not implemented|compiled for|bound on", verdict.stdout)
         pytest.skip("it cannot be firmware")
-    if name == "mobilenet_v2_035_96_dynrange":  # See docs/firmware.md on hybrid layers.
+    # See docs/firmware.md on hybrid layers.
+    if name in ("mobilenet_v2_035_96_dynrange", "mobilevit_xxs_256_dynrange"):
         monkeypatch.setenv("TWITE_ISA", "scalar")
     simulate(model, "portable", "--cflags=-O1")
