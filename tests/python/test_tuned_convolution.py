@@ -82,3 +82,16 @@ def test_uint8_weights_as_far_as_possible_from_their_zero_point(rng, target, op,
     options = {"depth_multiplier": 1} if op == "DEPTHWISE_CONV_2D" else {}
     g.output(g.op(op, x, weights, bias, shape=x.shape, quant=Quant(1.0, 128), **options))
     check(g, [rng.choice(np.uint8([0, 255]), x.shape)], LITERT_REF, target)
+
+
+@pytest.mark.parametrize("op", ["FULLY_CONNECTED", "CONV_2D"])
+@pytest.mark.parametrize("units", [1, 2, 8])
+def test_an_infinity_stays_in_its_row_of_a_batch(rng, target, op, units):
+    g = Graph()
+    pixel = [1, 1] * (op == "CONV_2D")
+    data = random_array(rng, "float32", [16, *pixel, 5])
+    data[1, ..., 2] = np.inf
+    weights = random_array(rng, "float32", [units, *pixel, 5], 1, 2)
+    g.output(g.op(op, g.input(data), weights, np.zeros(units, "float32")))
+    [actual] = target(1).run(g, [data])
+    np.testing.assert_allclose(actual, data @ weights.reshape(units, 5).T, atol=1e-4)

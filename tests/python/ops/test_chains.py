@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import LITERT_REF, TFLM, Graph, assert_agrees, random_array, random_quant
+from support import LITERT_REF, TFLM, TWITE, Graph, assert_agrees, random_array, random_quant
 
 SHAPES = [[5], [3, 7], [2, 40, 30, 3], [1, 9, 9, 24], [3, 2, 700], [2, 3, 5, 64], [1, 60, 70, 33]]
 
@@ -102,3 +102,12 @@ def test_a_relu_after_a_fused_activation(rng, before, after):
     kept = g.op("CONV_2D", x, weights, bias)
     g.output(g.op(after, conv), g.op(after, total), g.op(after, kept), g.op("NEG", kept))
     assert_agrees(g, LITERT_REF)
+
+
+def test_a_result_seen_as_another_type_is_not_handed_along_a_chain(isa):
+    g = Graph()
+    x = g.input(np.int8([0, 0, 32, 32]), quant=(1.0, 0))
+    doubled = g.op("QUANTIZE", x, quant=(0.5, 0))
+    scalar = g.op("BITCAST", doubled, dtype="float32")
+    g.output(g.op("MUL", scalar, g.input(np.float32([1, 2, 3, 4]))))
+    assert TWITE.run(g)[0].tolist() == [3, 6, 9, 12]

@@ -82,6 +82,11 @@ Widening Widen(const ConvShape& given, bool keep_rows, int element_size, int lan
   const ConvShape shape = keep_rows ? given : AlongRows(given);
   Widening best = {shape, shape};
   if (shape.output_channels > 2 * lanes) return best;
+  // Zero times infinity is NaN, which must not reach pixels that share no input: they may be the
+  // rows of a batch. Such windows gain little anyway.
+  if (element_size > 1 && !IsDepthwise(shape) && shape.columns.taps <= shape.columns.stride) {
+    return best;
+  }
   for (int32_t factor = 2; factor * shape.output_channels <= simd::kMaxTileVectors * lanes;
        ++factor) {
     const std::optional<Widening> wide = WidenBy(shape, keep_rows, factor);

@@ -208,7 +208,8 @@ class Chainer {
     const Node* last = chain.members().back().node;
     const auto reads_all_in_chain = [&](const Node* reader) {
       return chain.Has(reader) && std::ranges::all_of(reader->operands, [&](const auto& operand) {
-               return operand.buffer != result.buffer || graph_.IsWhole(operand);
+               return operand.buffer != result.buffer ||
+                      (graph_.IsWhole(operand) && operand.count() == result.count());
              });
     };
     const auto changes = [&](const graph::Operand& operand) {
