@@ -105,7 +105,8 @@ bool Builder::CanFold(BufferId buffer) {
       if (!operand.present()) continue;
       if (!operand.written) {
         if (!graph_.IsConstant(operand)) return false;
-        bytes_read += operand.bytes();
+        // A broadcast's source is a view as large as its result.
+        bytes_read += std::min(operand.bytes(), graph_.buffer(operand).bytes);
         continue;
       }
       const Buffer& written = graph_.buffer(operand);

@@ -210,6 +210,12 @@ def test_a_variable_must_keep_its_shape():
     assert_refused(g.output(x), r"holds \[2\], but gets \[3\]")
 
 
+def test_a_huge_fill_is_not_stored_as_a_constant():
+    g = Graph()
+    g.output(g.op("FILL", i32([2**23]), f32(3), dtype="float32"))
+    assert kernels(g) == ["fill"]
+
+
 def stateful_reshape():
     g = Graph()
     initialize(g, np.zeros(6, f32))
