@@ -218,7 +218,9 @@ void Session::Recover(Executor::Stop stop) {
     const size_t missed = variants_.Follow(stop.step);
     setbacks += missed < passed ? 1 : 0;
     passed = std::max(passed, missed + 1);
+    planned_ = false;  // If this plan can get no memory, the next run must not start from it.
     Attach();
+    planned_ = true;
     const FlushDenormals flush;
     stop = variants_.current().Run(context_);
   }

@@ -103,11 +103,11 @@ void Recompute(Session& session, const tflite::Tensor& tensor) {
   session.Keep(kept);
   try {
     session.Prepare();
+    session.Run();
   } catch (const Error&) {
     session.Keep(before);
     throw;
   }
-  session.Run();
 }
 
 TensorView ReadVariable(Session& session, const tflite::Tensor& tensor) {

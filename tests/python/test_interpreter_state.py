@@ -1,9 +1,11 @@
 """What twite.Interpreter holds besides inputs and outputs: inner tensors, constants and state."""
 
+import resource
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,6 +75,37 @@ def test_an_inner_tensor_is_never_stale(rng):
     interpreter.set_tensor(0, second)
     with pytest.raises(ValueError, match="input has changed"):
         interpreter.get_tensor(FEATURES)
+
+
+def test_an_inner_tensor_that_cannot_be_computed_is_not_kept():
+    g = Graph()
+    x = g.input("int32", [1])
+    unused = g.op("GATHER", ONES, x, dtype="float32")
+    g.output(g.op("ADD", x, x))
+    interpreter = invoked(g.build(), np.int32([7]))
+    with pytest.raises(ValueError, match="GATHER"):
+        interpreter.get_tensor(unused.index)
+    interpreter.invoke()
+    assert interpreter.get_tensor(g.outputs[0].index).tolist() == [14]
+
+
+def test_a_shape_that_gets_no_memory_does_not_spoil_the_next_run():
+    g = Graph()
+    g.output(g.op("FILL", g.input("int32", [1]), g.input("float32", []), dtype="float32"))
+    interpreter = invoked(g.build(), np.int32([2]))
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, limits[1]))
+    try:
+        interpreter.set_tensor(0, np.int32([2**30]))
+        with pytest.raises(RuntimeError, match="out of memory"):
+            interpreter.invoke()
+        interpreter.set_tensor(0, np.int32([4]))
+        interpreter.set_tensor(1, np.float32(3))
+        interpreter.invoke()
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+    assert interpreter.get_tensor(g.outputs[0].index).tolist() == [3] * 4
 
 
 def test_inner_shapes_follow_a_resize():
