@@ -20,10 +20,12 @@ if(TWITE_WERROR)
   add_compile_options(-Werror)
 endif()
 
-find_program(CCACHE_PROGRAM ccache)
-if(CCACHE_PROGRAM)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
-endif()
+# GCC 12 sees overflows inside std::string once its header is precompiled.
+function(twite_precompile target)
+  target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h ${ARGN})
+  target_compile_options(${target}
+    PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-restrict -Wno-stringop-overread>)
+endfunction()
 
 # Sets `variable` to the sources in and below the given folders.
 function(twite_sources variable)

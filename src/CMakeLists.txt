@@ -8,6 +8,7 @@ target_include_directories(twite
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(twite PUBLIC cxx_std_20)
+twite_precompile(twite)
 target_link_libraries(twite PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
                       PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 set_source_files_properties(runtime/system.cc

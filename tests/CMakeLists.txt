@@ -8,6 +8,7 @@ endif()
 
 twite_sources(sources unit)
 add_executable(twite_tests ${sources})
+twite_precompile(twite_tests <gtest/gtest.h>)
 target_include_directories(twite_tests PRIVATE unit)
 # The tests' own code need not be fast, and GoogleTest's macros are slow to optimise.
 target_compile_options(twite_tests PRIVATE -O0)

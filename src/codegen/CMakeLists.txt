@@ -15,6 +15,7 @@ add_custom_command(
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc ${root}/sim/*.cc)
 add_library(twite_codegen STATIC ${sources} assets_generated.cc)
+twite_precompile(twite_codegen)
 target_link_libraries(twite_codegen PUBLIC twite PRIVATE twite_io)
 
 include(GNUInstallDirs)

@@ -83,7 +83,7 @@ class LayerPrinter {
 
   std::string Heading(size_t layer) const {
     std::string origin = CommentText(firmware_.origins[layer]);
-    if (origin.size() > kLongestOrigin) origin = origin.substr(0, kLongestOrigin - 5) + "...\")";
+    if (origin.size() > kLongestOrigin) origin.replace(kLongestOrigin - 5, origin.size(), "...\")");
     return Format("// Layer {}: {}\n", layer, origin);
   }
 

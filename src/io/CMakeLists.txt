@@ -12,6 +12,7 @@ add_custom_command(
 
 twite_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(twite_io STATIC ${sources} metadata_generated.h)
+twite_precompile(twite_io)
 target_include_directories(twite_io
   SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${TWITE_IO_STATIC_INCLUDE_DIRS})
 target_link_libraries(twite_io

@@ -53,7 +53,6 @@ void LowerFullyConnected(const Context& context) {
                           .bias = Bias(context, 2),
                           .output = context.NewOutput(0, shape),
                           .activation = options.fused_activation_function,
-
                           .absent_bias = options.quantized_bias_type};
   if (const auto& blockwise = context.file_input(1).blockwise) {
     if (blockwise->zero_points >= 0) Unsupported("the weights' blocks have zero points");
@@ -61,6 +60,11 @@ void LowerFullyConnected(const Context& context) {
     LowerBlockwiseDense(context.builder(), dot, scales, blockwise->block_size);
   } else {
     LowerDotProduct(context.builder(), dot);
+  }
+  // Of the reference's dense kernels only the hybrid one applies a fused tanh.
+  if (dot.activation == tflite::Activation::kTanh && input.element == kFloat32 &&
+      context.file_input(1).quantized()) {
+    context.SetOutput(0, Apply(context.builder(), UnaryOp::kTanh, dot.output));
   }
 }
 

@@ -8,6 +8,7 @@ from support import (
     TFLM,
     TWITE,
     Graph,
+    Quant,
     assert_agrees,
     assert_outputs_agree,
     assert_refused,
@@ -223,6 +224,14 @@ def test_hybrid_dense_with_one_scale(weights, asymmetric, rng):
     layers = [dense(rng, HYBRID._replace(weights=weights), 64) for _ in range(6)]
     flag = {"asymmetric_quantize_inputs": asymmetric}
     assert_as_close_as_litert(with_twin(layer, op, options | flag) for layer, op, options in layers)
+
+
+def test_hybrid_dense_applies_a_fused_tanh():
+    g = Graph()
+    x = g.input(np.float32([[127, -64, 8, 0] * 16]) / 64)
+    weights = g.constant(np.arange(-96, 96, dtype="int8").reshape(3, 64), Quant(0.001, 0))
+    g.output(g.op("FULLY_CONNECTED", x, weights, None, fused_activation_function="TANH"))
+    assert_agrees(g, LITERT_BUILTIN, tolerance=1e-2, because="the input's grids differ")
 
 
 def blockwise(rng, rows, units, blocks, block_size):

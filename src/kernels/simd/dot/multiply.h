@@ -17,8 +17,8 @@ using IntVector = hn::Vec<Int32s>;
 using FloatVector = hn::Vec<Floats>;
 using ByteVector = hn::Vec<Bytes>;
 
-constexpr int kLanes = hn::MaxLanes(Int32s());
-constexpr int kVectorBytes = 4 * kLanes;
+inline constexpr int kLanes = hn::MaxLanes(Int32s());
+inline constexpr int kVectorBytes = 4 * kLanes;
 
 // Both steps work on 4-byte words: one float, or four 8-bit values. Each lane of a sum gains the
 // dot product of a word of activations and a word of weights.

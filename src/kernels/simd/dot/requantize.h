@@ -13,7 +13,7 @@ namespace {
 // of x. Two fused multiply-adds that round down give that floor exactly: the first takes the
 // multiplier's low 7 bits, and loses only what lies below the resolution of the second.
 // That is 6 instructions for 16 lanes, or 4 under a ReLU, against 9 and 7 in integers.
-constexpr bool kRescalesInFloat = true;
+inline constexpr bool kRescalesInFloat = true;
 
 inline int32_t FloatBits(double value) {
   return __builtin_bit_cast(int32_t, static_cast<float>(value));
@@ -94,7 +94,7 @@ inline bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, 
 
 #if defined(__AVX512F__)
 
-constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+inline constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
 
 HWY_INLINE FloatVector MulAddDown(FloatVector a, FloatVector b, FloatVector c) {
   return {_mm512_fmadd_round_ps(a.raw, b.raw, c.raw, kDown)};
@@ -172,7 +172,7 @@ using Codes = Bytes;
 
 #else
 
-constexpr bool kRescalesInFloat = false;
+inline constexpr bool kRescalesInFloat = false;
 
 inline void WriteScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
   for (int lane = 0; lane < lanes; ++lane) {
@@ -230,7 +230,7 @@ using Codes = hn::ScalableTag<int8_t>;
 
 #endif
 
-constexpr int32_t kLowestCode = hwy::IsSigned<hn::TFromD<Codes>>() ? INT8_MIN : 0;
+inline constexpr int32_t kLowestCode = hwy::IsSigned<hn::TFromD<Codes>>() ? INT8_MIN : 0;
 
 HWY_INLINE ByteVector ClampAndFlip(ByteVector bytes, const Int8Finish& finish) {
   const auto code = [](uint8_t bits) { return hn::BitCast(Codes(), hn::Set(Bytes(), bits)); };

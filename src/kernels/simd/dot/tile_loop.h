@@ -8,9 +8,9 @@ namespace twite::simd {
 namespace {
 
 #if defined(__AVX512F__) || defined(__aarch64__)
-constexpr int kRegisters = 32;
+inline constexpr int kRegisters = 32;
 #else
-constexpr int kRegisters = 16;
+inline constexpr int kRegisters = 16;
 #endif
 
 // A Kernel supplies:
