@@ -95,3 +95,15 @@ def test_an_infinity_stays_in_its_row_of_a_batch(rng, target, op, units):
     g.output(g.op(op, g.input(data), weights, np.zeros(units, "float32")))
     [actual] = target(1).run(g, [data])
     np.testing.assert_allclose(actual, data @ weights.reshape(units, 5).T, atol=1e-4)
+
+
+def test_a_nan_reaches_only_the_windows_that_hold_it(rng, target):
+    g = Graph()
+    data = random_array(rng, "float32", [1, 6, 16, 3])
+    data[0, 2, 7, 1] = np.nan
+    weights = random_array(rng, "float32", [8, 3, 3, 3], 1, 2)
+    g.output(g.op("CONV_2D", g.input(data), weights, np.zeros(8, "float32"), padding="SAME"))
+    [actual] = target(1).run(g, [data])
+    expected = np.zeros(actual.shape, bool)
+    expected[0, 1:4, 6:9] = True
+    np.testing.assert_array_equal(np.isnan(actual), expected)

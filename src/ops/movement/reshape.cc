@@ -12,6 +12,8 @@ namespace {
 Shape RequestedShape(const Context& context) {
   if (context.has_input(1) && context.Input(1).rank() == 1) return context.KnownIntegers(1);
   Shape shape = context.options<tflite::ReshapeOptions>().new_shape;
+  // With no target at all, TFLite Micro goes by the shape in the file.
+  if (shape.empty() && context.Input(0).count() != 1) return context.file_output(0).shape;
   if (shape == Shape{0}) shape.clear();  // How old converters wrote a scalar.
   return shape;
 }

@@ -65,6 +65,12 @@ def test_concatenation_rescales_uint8(rng):
     assert_agrees(g, LITERT_REF)
 
 
+def test_reshape_with_no_target_takes_the_stored_shape():
+    g = Graph()
+    g.output(g.op("RESHAPE", g.input("float32", [2, 6]), shape=[3, 4]))
+    assert_agrees(g, TFLM)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_split_and_unpack(rng, dtype, axis):

@@ -32,12 +32,12 @@ std::optional<Widening> WidenBy(ConvShape shape, bool keep_rows, int32_t factor)
   return Widening{shape, wide, factor};
 }
 
-// In multiplies for each original pixel.
-double Cost(const Widening& widening, int element_size, int lanes) {
+// Of a dense int8 layer, in multiplies for each original pixel.
+double Cost(const Widening& widening, int lanes) {
   constexpr double kFinishCost = 4;
   const ConvShape& shape = widening.shape;
   const int32_t vectors = DivideRoundingUp(shape.output_channels, lanes);
-  const int64_t row_bytes = int64_t{shape.columns.taps} * shape.depth() * element_size;
+  const int64_t row_bytes = int64_t{shape.columns.taps} * shape.depth();
   const auto words =
       static_cast<double>(shape.rows.taps * DivideRoundingUp(row_bytes, simd::kWordBytes));
   // A block of one vector loads as often as it multiplies, and stores in quarters.
@@ -82,11 +82,8 @@ Widening Widen(const ConvShape& given, bool keep_rows, int element_size, int lan
   const ConvShape shape = keep_rows ? given : AlongRows(given);
   Widening best = {shape, shape};
   if (shape.output_channels > 2 * lanes) return best;
-  // Zero times infinity is NaN, which must not reach pixels that share no input: they may be the
-  // rows of a batch. Such windows gain little anyway.
-  if (element_size > 1 && !IsDepthwise(shape) && shape.columns.taps <= shape.columns.stride) {
-    return best;
-  }
+  // A wider float filter's zeros would spread an infinity or NaN to the neighbouring pixels.
+  if (element_size > 1 && !IsDepthwise(shape)) return best;
   for (int32_t factor = 2; factor * shape.output_channels <= simd::kMaxTileVectors * lanes;
        ++factor) {
     const std::optional<Widening> wide = WidenBy(shape, keep_rows, factor);
@@ -98,7 +95,7 @@ Widening Widen(const ConvShape& given, bool keep_rows, int element_size, int lan
       };
       if (idle(*wide) < idle(best) || (element_size == 1 && idle(*wide) == idle(best)))
         best = *wide;
-    } else if (Cost(*wide, element_size, lanes) < Cost(best, element_size, lanes)) {
+    } else if (Cost(*wide, lanes) < Cost(best, lanes)) {
       best = *wide;
     }
   }

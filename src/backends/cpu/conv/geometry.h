@@ -18,7 +18,7 @@ portable::ConvShape AlongRows(portable::ConvShape shape);
 bool FitsTiles(const portable::ConvShape& shape);
 
 // With few channels most lanes would idle, so `factor` neighbouring output pixels count as one
-// pixel of `factor` times the channels. A dense filter grows to cover them all, with zeros.
+// pixel of `factor` times the channels. A dense int8 filter grows to cover them all, with zeros.
 struct Widening {
   portable::ConvShape original;  // Perhaps with a 1x1 convolution's column folded into rows.
   portable::ConvShape shape;
