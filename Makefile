@@ -47,11 +47,13 @@ test: dev
 	ctest --test-dir build/dev --output-on-failure
 	$(PYTHON) -m pytest -q
 
-lint: packages-lint dev
+# clang-tidy needs the build's generated headers, so the quick checks go first.
+lint: packages-lint $(VENV)/installed
 	@clang-format-14 --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
+	$(MAKE) --no-print-directory dev
 	tools/run-clang-tidy build/dev $(JOBS)
 
 format: packages-lint $(VENV)/installed

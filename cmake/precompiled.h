@@ -1,4 +1,4 @@
-// The standard headers that nearly every source file ends up with. Parsing them is a third of the build.
+// The standard headers that nearly every source file needs. Parsing them is a third of the build.
 #include <algorithm>
 #include <any>
 #include <array>

@@ -192,7 +192,7 @@ Firmware CompileFirmware(const tflite::Model& model, const FirmwareOptions& opti
   }
   passes::Optimize(graph);
   if (options.target.extension == Extension::kDsp) cortex_m::TuneForDsp(graph);
- if (options.target.extension == Extension::kHelium) cortex_m::TuneForHelium(graph);
+  if (options.target.extension == Extension::kHelium) cortex_m::TuneForHelium(graph);
   graph.nodes.emplace(graph.nodes.begin());
   graph.nodes.emplace_back();
   firmware.residents = AddKitMemory(graph);

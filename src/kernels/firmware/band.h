@@ -75,9 +75,10 @@ auto ExtentOf(Kernel& kernel) -> decltype((kernel.rows)) {
 }
 template <typename Kernel>
 auto ExtentOf(Kernel& kernel) -> decltype((kernel.shape.count)) {
- return kernel.shape.count;
+  return kernel.shape.count;
 }
-template <typename Kernel> auto ExtentOf(Kernel& kernel) -> decltype((kernel.count)) {
+template <typename Kernel>
+auto ExtentOf(Kernel& kernel) -> decltype((kernel.count)) {
   return kernel.count;
 }
 template <typename Kernel>

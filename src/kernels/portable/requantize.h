@@ -53,8 +53,8 @@ inline int32_t Rescale(int32_t value, Multiplier multiplier) {
   if (multiplier.shift > 0) {
     return HighMultiply(SaturatingShift(value, multiplier.shift), multiplier.mantissa);
   }
-  // RoundingShift of HighMultiply, without the checks that cost a 32-bit processor most: a mantissa is
-  // never INT32_MIN, so nothing saturates.
+  // RoundingShift of HighMultiply, without the checks that cost a 32-bit processor most: a mantissa
+  // is never INT32_MIN, so nothing saturates.
   const auto high = static_cast<int32_t>((int64_t{value} * multiplier.mantissa + (1 << 30)) >> 31);
   if (multiplier.shift == 0) return high;
   const int32_t twice = (high + (high >> 31)) >> (-multiplier.shift - 1);

@@ -35,14 +35,13 @@ void LowerImageConvolution(const Context& context, const Value& input, const Val
       .groups = groups};
   const Value output = context.NewOutput(
       0, {shape.batch, shape.rows.output, shape.columns.output, shape.output_channels});
-  LowerDotProduct(context.builder(),
-                  {.shape = shape,
-                   .input = input,
-                   .weights = filter,
-                   .bias = Bias(context, 2),
-                   .output = output,
-                   .activation = options.fused_activation_function,
-                   .absent_bias = absent_bias});
+  LowerDotProduct(context.builder(), {.shape = shape,
+                                      .input = input,
+                                      .weights = filter,
+                                      .bias = Bias(context, 2),
+                                      .output = output,
+                                      .activation = options.fused_activation_function,
+                                      .absent_bias = absent_bias});
 }
 
 void LowerConv(const Context& context) {
