@@ -75,7 +75,7 @@ std::string MemoryNote(const Firmware& firmware) {
              : "The scratch memory holds nothing between runs, so models may share it.";
 }
 
-Files AsArduinoLibrary(Files files, const std::string& name) {
+Files AsArduinoLibrary(Files&& files, const std::string& name) {
   Files library;
   for (auto& [path, text] : files) library["src/" + path] = std::move(text);
   library["library.properties"] = FillTemplate("model/library.properties.in", {{"name", name}});

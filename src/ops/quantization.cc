@@ -39,7 +39,7 @@ void RequireQuantized(const TensorType& type, std::string_view role) {
 portable::Multiplier ToMultiplier(double real) {
   Require(std::isfinite(real) && real >= 0, "the scales give a multiplier of {}", real);
   int shift = 0;
-  auto mantissa = static_cast<int64_t>(std::frexp(real, &shift) * 0x1p31 + 0.5);
+  int64_t mantissa = std::llround(std::frexp(real, &shift) * 0x1p31);
   if (mantissa == int64_t{1} << 31) {
     mantissa /= 2;
     ++shift;

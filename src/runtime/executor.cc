@@ -90,8 +90,9 @@ void Executor::Attach(std::byte* arena, StateStore& state) {
 }
 
 void Executor::Place(const graph::Value& value, std::byte* memory) {
-  for (const Patch& patch : std::ranges::equal_range(patches_, value.buffer, {}, &Patch::buffer)) {
-    operands_[patch.operand] = memory + patch.offset;
+  for (auto patch = std::ranges::lower_bound(patches_, value.buffer, {}, &Patch::buffer);
+       patch != patches_.end() && patch->buffer == value.buffer; ++patch) {
+    operands_[patch->operand] = memory + patch->offset;
   }
 }
 

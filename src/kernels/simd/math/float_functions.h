@@ -33,8 +33,8 @@ HWY_INLINE FloatVector Polynomial(FloatVector x, float first, Rest... rest) {
 }
 
 // ln 2 in two parts, of which the first has few enough bits for its multiples to be exact.
-constexpr float kLn2High = 0.693359375F;
-constexpr float kLn2Low = -2.12194440e-4F;
+inline constexpr float kLn2High = 0.693359375F;
+inline constexpr float kLn2Low = -2.12194440e-4F;
 
 // e^x as 2^n (1 + excess), for |x| below 170.
 class SplitExponential {
