@@ -51,6 +51,8 @@ class ThreadPool::Crew {
     try {
       for (int thread = 1; thread < threads; ++thread) {
         workers_.emplace_back([this, thread] { Serve(thread); });
+        // Starting a thread may allocate, which must not spill into the first run.
+        started_.wait(thread - 1);
       }
     } catch (const std::system_error&) {
       return;  // Out of threads. The others take over the missing workers' shares.
@@ -117,6 +119,8 @@ class ThreadPool::Crew {
 
   void Serve(int thread) {
     const FlushDenormals flush;
+    started_ = thread;
+    started_.notify_one();
     for (uint32_t seen = 0;;) {
       if (!SpinUntil([&] { return job_ != seen; })) {
         ++sleepers_;
@@ -135,6 +139,7 @@ class ThreadPool::Crew {
   alignas(kAlignment) std::atomic<uint32_t> door_ = 0;
   std::atomic<uint32_t> job_ = 0;
   std::atomic<uint32_t> sleepers_ = 0;
+  std::atomic<int> started_ = 0;
   std::atomic<bool> stopping_ = false;
   Task task_ = nullptr;
   const void* closure_ = nullptr;
