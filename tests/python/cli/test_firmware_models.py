@@ -157,7 +157,6 @@ def test_a_run_that_ends_early_keeps_its_outputs(simulate, shared, flags):
 
 
 NOT_SIMULATED_ON_NOISE = {
-    "captcha_ocr_bilstm_dynrange": "its source takes over a minute to build",
     "litert_simple_floor_mod": "integer inputs are zeros, and it divides by one of them",
 }
 
@@ -176,4 +175,5 @@ def test_public_models_agree_with_the_host(shared, simulate, monkeypatch, name):
     # See docs/firmware.md on hybrid layers.
     if name in ("mobilenet_v2_035_96_dynrange", "mobilevit_xxs_256_dynrange"):
         monkeypatch.setenv("TWITE_ISA", "scalar")
-    simulate(model, "portable", "--cflags=-O1")
+    # The captcha's unrolled loops take minutes to optimise.
+    simulate(model, "portable", "--cflags=-O0" if name.startswith("captcha") else "--cflags=-O1")

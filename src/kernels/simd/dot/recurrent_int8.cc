@@ -46,7 +46,12 @@ HWY_INLINE IntVector EntryPairs(const uint16_t* table, IntVector index) {
   return {_mm512_mask_blend_epi16(upper, _mm512_mask_blend_epi16(odd, quarters[0], quarters[1]),
                                   _mm512_mask_blend_epi16(odd, quarters[2], quarters[3]))};
 #else
-  return hn::GatherOffset(Int32s(), reinterpret_cast<const int32_t*>(table), hn::Add(index, index));
+  // Not AVX2's gather: it is slow on most CPUs that have only AVX2, and QEMU 7.2 misreads it when
+  // the indices are in ymm4.
+  alignas(kVectorBytes) int32_t words[kLanes];
+  hn::Store(index, Int32s(), words);
+  for (int32_t& word : words) std::memcpy(&word, table + word, sizeof(word));
+  return hn::Load(Int32s(), words);
 #endif
 }
 
