@@ -46,7 +46,7 @@ struct PlanInfo {
 // any error.
 //
 //   auto instance = twite::Instance::Create(model);
-//   std::ranges::copy(pixels, instance->input(0).as<uint8_t>().begin());
+//   std::memcpy(instance->input(0).bytes.data(), pixels, instance->input(0).bytes.size());
 //   if (twite::Status status = instance->Run(); !status.ok()) return status;
 //   std::span<const uint8_t> scores = instance->output(0).as<uint8_t>();
 //

@@ -35,7 +35,7 @@ SharedBytes ReadStream(int descriptor, const std::string& path) {
 
 SharedBytes SharedBytes::Copy(std::span<const std::byte> bytes) {
   AlignedBytes copy(bytes.size());
-  std::ranges::copy(bytes, copy.data());
+  std::copy_n(bytes.data(), bytes.size(), copy.data());
   return std::move(copy).Freeze();
 }
 

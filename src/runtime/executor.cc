@@ -123,7 +123,8 @@ void Executor::Begin(graph::RunContext& context) {
 }
 
 void Executor::Undo() {
-  for (Backup& backup : backups_) std::ranges::copy(backup.copy.span(), backup.memory);
+  for (Backup& backup : backups_)
+    std::copy_n(backup.copy.data(), backup.copy.size(), backup.memory);
 }
 
 Executor::Stop Executor::Run(graph::RunContext& context) {

@@ -98,7 +98,8 @@ void RestoreState(std::span<const TensorView> state, Bytes saved) {
     contents.push_back(TakeField(rest));
     if (contents.back().size() != tensor.bytes.size()) Damaged();
   }
-  for (size_t i = 0; i < state.size(); ++i) std::ranges::copy(contents[i], state[i].bytes.data());
+  for (size_t i = 0; i < state.size(); ++i)
+    std::copy_n(contents[i].data(), contents[i].size(), state[i].bytes.data());
 }
 
 }  // namespace twite::runtime

@@ -75,7 +75,8 @@ void Session::SetInput(int position, std::span<const std::byte> data) {
   Port& input = At(inputs_, "input", position);
   input.RequireSize(data.size());
   if (input.bound()) BindInput(position, {});  // Memory that the caller bound is not ours to write.
-  std::ranges::copy(data, input.memory().data());
+  // Not std::ranges::copy, which GCC 12 does a byte at a time from a span of const.
+  std::copy_n(data.data(), data.size(), input.memory().data());
   last_run_.inputs_changed = true;
 }
 

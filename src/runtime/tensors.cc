@@ -54,7 +54,7 @@ class SavedOutputs {
   ~SavedOutputs() {
     for (size_t i = 0; i < ports_.size(); ++i) {
       if (ports_[i].info().shape != copies_[i].shape) continue;
-      std::ranges::copy(copies_[i].bytes, ports_[i].memory().data());
+      std::copy_n(copies_[i].bytes.data(), copies_[i].bytes.size(), ports_[i].memory().data());
     }
   }
 

@@ -41,7 +41,7 @@ class Writer {
     RequireRoom(model_.appended.size());
     AlignedBytes file(builder_.GetSize() + model_.appended.size());
     std::memcpy(file.data(), builder_.GetBufferPointer(), builder_.GetSize());
-    std::ranges::copy(model_.appended.span(), file.data() + builder_.GetSize());
+    std::copy_n(model_.appended.data(), model_.appended.size(), file.data() + builder_.GetSize());
     if (!model_.appended.empty()) RebaseZip(file.span());
     return std::move(file).Freeze();
   }

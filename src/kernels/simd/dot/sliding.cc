@@ -151,8 +151,12 @@ class InnerTap {
 // The same where some of it may be padding, or the bytes need flipping.
 class EdgeTap {
  public:
+  // A masked load that is all padding still looks at its page, and takes hundreds of cycles if that
+  // is not mapped; so it is aimed at the row.
   HWY_INLINE EdgeTap(const ImageRows& image, ptrdiff_t offset)
-      : image_(image), offset_(offset), inside_(-offset, image.pitch - offset) {}
+      : image_(image),
+        offset_(offset <= -kVectorBytes || offset >= image.pitch ? 0 : offset),
+        inside_(-offset, image.pitch - offset) {}
 
   HWY_INLINE ByteVector Load(const uint8_t* row) const {
     const ByteVector bytes =
