@@ -13,7 +13,7 @@ using simd::kWordBytes;
 
 // Each row of a band is a stream for the hardware's prefetcher, and a line or two in each cache
 // set.
-constexpr int32_t kBandRows = 14;
+constexpr int32_t kBandRows = 28;
 
 // Wider pixels are done this much at a time, so that the weights stay in the first-level cache.
 constexpr int32_t kSlabBytes = 128;

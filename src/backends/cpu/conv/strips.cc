@@ -10,8 +10,8 @@ namespace {
 
 using portable::ConvShape;
 
-// A window, its neighbours and the weights fit a second-level cache of 512 KB.
-constexpr size_t kWindowBytes = 112 << 10;
+// A window, its neighbours and the weights fit a second-level cache of 1 MB.
+constexpr size_t kWindowBytes = 224 << 10;
 constexpr size_t kWeightBytes = 160 << 10;
 // Each further layer widens the rows that two threads both compute.
 constexpr size_t kMaxLayers = 8;

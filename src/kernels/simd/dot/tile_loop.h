@@ -13,6 +13,23 @@ inline constexpr int kRegisters = 32;
 inline constexpr int kRegisters = 16;
 #endif
 
+// A lone sum would wait on itself, so this takes the words four at a time with a sum for each,
+// until at most four are left. Integers only: the order changes a float's last bits.
+HWY_INLINE void AccumulateInFours(IntVector& sum, const uint8_t*& input, ptrdiff_t position,
+                                  const uint8_t*& words, const uint8_t* last_words) {
+  IntVector parts[4] = {sum, hn::Zero(Int32s()), hn::Zero(Int32s()), hn::Zero(Int32s())};
+  for (; last_words - words >= 4 * kVectorBytes;
+       words += 4 * kVectorBytes, input += 4 * kWordBytes) {
+    TWITE_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      Int8Step::Accumulate(parts[i],
+                           Int8Step::BroadcastActivation(input + position + i * kWordBytes),
+                           Int8Step::LoadWeights(words + i * kVectorBytes));
+    }
+  }
+  sum = hn::Add(hn::Add(parts[0], parts[1]), hn::Add(parts[2], parts[3]));
+}
+
 // A Kernel supplies:
 //   Step         the multiply-accumulate;
 //   kHeaderRows  the rows of a block before its weights;
@@ -37,6 +54,9 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
     const uint8_t* input = job.input + tap->input;
     const uint8_t* words = job.block + (Kernel::kHeaderRows + tap->word) * kRowBytes;
     const uint8_t* const last_words = words + (tap->count - 1) * kRowBytes;
+    if constexpr (!kLanewise && kRows * kVectors == 1 && hwy::IsSame<Step, Int8Step>()) {
+      AccumulateInFours(sums[0][0], input, positions[0], words, last_words);
+    }
     while (true) {
       // A narrow tile has no loads to spare, and few weights to wait for.
       if constexpr (kVectors > 1) {
