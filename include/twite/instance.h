@@ -15,6 +15,10 @@
 
 namespace twite {
 
+namespace runtime {
+class Session;
+}
+
 struct InstanceOptions {
   // The key of the signature to run. Empty means the main subgraph.
   std::string signature;
@@ -143,6 +147,9 @@ class Instance {
   // Both prepare first. Profile runs the model `runs` times, and times each step.
   Result<PlanInfo> Describe();
   Result<PlanInfo> Profile(int runs);
+
+  // The engine's side of the instance, for Twite's own interfaces.
+  runtime::Session& session() const;
 
  private:
   class Impl;

@@ -4,39 +4,15 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/float_mode.h"
+#include "base/spin.h"
 
 namespace twite {
-namespace {
-
-// Longer than the gap between two layers, or two calls from a loop; too short to notice when idle.
-constexpr std::chrono::microseconds kSpinTime{200};
-
-// Spins until `done`, or gives up after kSpinTime.
-template <typename Condition>
-bool SpinUntil(const Condition& done) {
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  do {
-    for (int i = 0; i < 256; ++i) {
-      if (done()) return true;
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#elif defined(__aarch64__)
-      asm volatile("yield");
-#endif
-    }
-    std::this_thread::yield();  // In case the thread that we wait for needs this core.
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
-}
-
-}  // namespace
 
 int AvailableCores() {
   cpu_set_t cores;

@@ -37,6 +37,8 @@ Instance::Instance(Instance&&) noexcept = default;
 Instance& Instance::operator=(Instance&&) noexcept = default;
 Instance::~Instance() = default;
 
+runtime::Session& Instance::session() const { return *impl_; }
+
 int Instance::input_count() const { return static_cast<int>(impl_->inputs().size()); }
 int Instance::output_count() const { return static_cast<int>(impl_->outputs().size()); }
 

@@ -98,15 +98,19 @@ void Session::BindInput(int position, std::span<std::byte> memory) {
 
 void Session::BindOutput(int position, std::span<std::byte> memory) {
   Port& output = At(outputs_, "output", position);
-  Executor& executor = Prepare();
-  const Plan& plan = executor.plan();
-  if (!plan.guards.empty() || plan.graph.extents[position].present()) {
+  if (!HasFixedShape(position)) {
     if (memory.empty()) return;
     Fail(StatusCode::kInvalidArgument,
          "{} cannot be bound, as its shape may depend on the input data", output.Describe());
   }
   output.Bind(memory);
-  executor.Place(plan.graph.outputs[position], output.memory().data());
+  Executor& executor = variants_.current();
+  executor.Place(executor.plan().graph.outputs[position], output.memory().data());
+}
+
+bool Session::HasFixedShape(int position) {
+  const Plan& plan = Prepare().plan();
+  return plan.guards.empty() && !plan.graph.extents[position].present();
 }
 
 void Session::Keep(const std::vector<int>& tensors) {
@@ -178,9 +182,8 @@ void Session::Attach() {
   attached_ = true;
 }
 
-void Session::Run() {
+void Session::RunUnlessCancelled() {
   state_->strings().Tidy();
-  cancelled_.store(false, std::memory_order_relaxed);
   last_run_ = {};
   Executor& executor = Prepare();
   const Executor::Stop stop = [&] {
@@ -194,7 +197,7 @@ void Session::Run() {
 }
 
 void Session::RunTimed(std::span<double> seconds) {
-  cancelled_.store(false, std::memory_order_relaxed);
+  Rearm();
   last_run_ = {};
   Executor& executor = Prepare();
   const FlushDenormals flush;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "backends/buffer_importer.h"
 #include "base/thread_pool.h"
 #include "runtime/port.h"
 #include "runtime/variants.h"
@@ -23,6 +24,9 @@ class Session {
   const std::shared_ptr<StateStore>& state() const { return state_; }
   int subgraph() const { return key_.request.subgraph; }
 
+  // Null if the back end has no use for registered buffers, as the CPU has none.
+  std::shared_ptr<backends::BufferImporter> importer() const { return nullptr; }
+
   std::vector<Port>& inputs() { return inputs_; }
   std::vector<Port>& outputs() { return outputs_; }
   std::deque<Port>& kept() { return kept_; }
@@ -32,6 +36,8 @@ class Session {
   void SetStrings(int position, std::span<const std::string_view> strings);
   void BindInput(int position, std::span<std::byte> memory);
   void BindOutput(int position, std::span<std::byte> memory);
+  // Prepares, and tells whether an output's shape is known before a run, so that it can be bound.
+  bool HasFixedShape(int position);
   // Makes these inner tensors, and no others, results of each run.
   void Keep(const std::vector<int>& tensors);
   const std::vector<int>& kept_tensors() const { return key_.request.kept; }
@@ -41,7 +47,13 @@ class Session {
     return variants_.current();
   }
 
-  void Run();
+  void Run() {
+    Rearm();
+    RunUnlessCancelled();
+  }
+  // The two halves of Run. A Cancel between them counts.
+  void Rearm() { cancelled_.store(false, std::memory_order_relaxed); }
+  void RunUnlessCancelled();
   // With `seconds`, one for each step of the current plan, which must be the right one.
   void RunTimed(std::span<double> seconds);
   void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
