@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "twite/delegate.h"
 #include "twite/model.h"
 #include "twite/status.h"
 #include "twite/tensor.h"
@@ -24,6 +25,8 @@ struct InstanceOptions {
   std::string signature;
   // The most threads that a run uses, the caller's included. It never changes a result.
   int num_threads = 1;
+  // Delegates and kernels written for LiteRT. A sibling shares them, and ignores its own.
+  HostOptions host;
 };
 
 // One step of a plan: a kernel, which may do the work of several of the file's operators.
@@ -150,6 +153,9 @@ class Instance {
 
   // The engine's side of the instance, for Twite's own interfaces.
   runtime::Session& session() const;
+
+  // Delegates, and their buffer handles.
+  Host host();
 
  private:
   class Impl;

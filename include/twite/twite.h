@@ -1,6 +1,7 @@
 // The whole C++ API.
 #pragma once
 
+#include "twite/delegate.h"
 #include "twite/instance.h"
 #include "twite/model.h"
 #include "twite/status.h"
