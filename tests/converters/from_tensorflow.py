@@ -52,21 +52,22 @@ def efficientnet() -> Any:
     return classifier(image, body.output)
 
 
-def bert() -> Any:
-    length, width = 24, 64
+def bert(
+    length: int = 24, width: int = 64, heads: int = 4, depth: int = 2, vocabulary: int = VOCABULARY
+) -> Any:
     tokens, mask = (keras.Input((length,), 1, "int32") for _ in range(2))
     positions = np.float32(RNG.normal(0, 0.05, (length, width)))
-    x = layers.LayerNormalization()(layers.Embedding(VOCABULARY, width)(tokens) + positions)
+    x = layers.LayerNormalization()(layers.Embedding(vocabulary, width)(tokens) + positions)
     # The usual additive mask, with a penalty that 8 bits can share with the scores.
     penalty = keras.ops.cast(keras.ops.less(mask, 20), "float32")[:, None, None, :] * -8
-    for _ in range(2):
+    for _ in range(depth):
         query, key, value = (
-            layers.Permute((2, 1, 3))(layers.Reshape((length, 4, -1))(layers.Dense(width)(x)))
+            layers.Permute((2, 1, 3))(layers.Reshape((length, heads, -1))(layers.Dense(width)(x)))
             for _ in range(3)
         )
-        scores = query @ layers.Permute((1, 3, 2))(key) / 4 + penalty
-        heads = layers.Permute((2, 1, 3))(layers.Softmax()(scores) @ value)
-        attended = layers.Dense(width)(layers.Reshape((length, width))(heads))
+        scores = query @ layers.Permute((1, 3, 2))(key) / (width // heads) ** 0.5 + penalty
+        mixed = layers.Permute((2, 1, 3))(layers.Softmax()(scores) @ value)
+        attended = layers.Dense(width)(layers.Reshape((length, width))(mixed))
         x = layers.LayerNormalization()(x + attended)
         x = layers.LayerNormalization()(x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(x)))
     return keras.Model([tokens, mask], [x, layers.Dense(width, "tanh")(x[:, 0])])
@@ -122,12 +123,12 @@ def freeze(model: Any) -> Any:
     )
 
 
-def convert(model: Any, function: Any, mode: str) -> bytes:
+def convert(model: Any, function: Any, mode: str, calibration: int) -> bytes:
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
     if mode != "float":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if mode == "int8":
-        converter.representative_dataset = lambda: samples(model, 16)
+        converter.representative_dataset = lambda: samples(model, calibration)
     return bytes(converter.convert())
 
 
@@ -142,14 +143,18 @@ NETWORKS: dict[str, tuple[Callable[[], Any], list[str]]] = {
 }
 
 
+def export(model: Any, stem: Path, modes: list[str], calibration: int = 16) -> None:
+    """Writes STEM_MODE.tflite, measuring the ranges for int8 on `calibration` samples."""
+    settle(model)
+    function = freeze(model)
+    for mode in modes:
+        Path(f"{stem}_{mode}.tflite").write_bytes(convert(model, function, mode, calibration))
+
+
 def main(folder: Path) -> None:
     keras.utils.set_random_seed(0)
     for name, (build, modes) in NETWORKS.items():
-        model = build()
-        settle(model)
-        function = freeze(model)
-        for mode in modes:
-            (folder / f"{name}_{mode}.tflite").write_bytes(convert(model, function, mode))
+        export(build(), folder / name, modes)
 
 
 if __name__ == "__main__":

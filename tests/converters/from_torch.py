@@ -6,6 +6,7 @@ writes NETWORK_MODE.tflite for the modes float, dynamic and int8.
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -94,23 +95,28 @@ NETWORKS = {
 }
 
 
+def export(model: Any, sample: Callable[[int], Any], stem: Path, calibration: int = 16) -> None:
+    """Writes STEM_MODE.tflite, measuring the ranges for int8 on `calibration` samples."""
+    with torch.no_grad():
+        model(sample(8))  # Sets the batch statistics, which keep the signal alive.
+    path = f"{stem}_float.tflite"
+    litert_torch.convert(model.eval(), (sample(1),)).export(path)
+
+    dynamic = quantizer.Quantizer(path, recipe.dynamic_wi8_afp32()).quantize()
+    dynamic.export_model(f"{stem}_dynamic.tflite")
+    static = quantizer.Quantizer(path, recipe.static_wi8_ai8())
+    static.update_quantization_recipe(".*", "INPUT", algorithm_key="no_quantize")
+    static.update_quantization_recipe(".*", "OUTPUT", algorithm_key="no_quantize")
+    ranges = static.calibrate(
+        {"serving_default": [{"args_0": sample(1).numpy()} for _ in range(calibration)]}
+    )
+    static.quantize(ranges).export_model(f"{stem}_int8.tflite")
+
+
 def main(folder: Path) -> None:
     torch.manual_seed(0)
     for name, (build, sample) in NETWORKS.items():
-        model = build()
-        model(sample(8))  # Sets the batch statistics, which keep the signal alive.
-        path = str(folder / f"{name}_float.tflite")
-        litert_torch.convert(model.eval(), (sample(1),)).export(path)
-
-        dynamic = quantizer.Quantizer(path, recipe.dynamic_wi8_afp32()).quantize()
-        dynamic.export_model(str(folder / f"{name}_dynamic.tflite"))
-        static = quantizer.Quantizer(path, recipe.static_wi8_ai8())
-        static.update_quantization_recipe(".*", "INPUT", algorithm_key="no_quantize")
-        static.update_quantization_recipe(".*", "OUTPUT", algorithm_key="no_quantize")
-        ranges = static.calibrate(
-            {"serving_default": [{"args_0": sample(1).numpy()} for _ in range(16)]}
-        )
-        static.quantize(ranges).export_model(str(folder / f"{name}_int8.tflite"))
+        export(build(), sample, folder / name)
 
 
 if __name__ == "__main__":
