@@ -112,13 +112,19 @@ class Instance {
   // sizes the outputs. It costs nothing if no shape has changed.
   Status Prepare();
 
+  // Every reason that Prepare fails for the current input shapes, where Prepare gives the first.
+  Result<std::vector<Obstacle>> Obstacles();
+
   // Prepares if need be, then computes the outputs. Once prepared, it allocates nothing, unless a
   // shape depends on the input data and has not been seen lately.
   Status Run();
 
-  // Makes a run that is in progress give kCancelled the next time that it goes round a loop. It has
-  // no effect on later runs. This is the one call that any thread may make at any time.
+  // Makes a run that is in progress give kCancelled before its next step. It has no effect on later
+  // runs. Halt also cancels those, until Resume, so it cannot miss a run that is about to start.
+  // These are the only calls that any thread, or a signal handler, may make at any time.
   void Cancel();
+  void Halt();
+  void Resume();
 
   // Tensors are numbered as in the file's subgraph. The name must belong to just one.
   Result<int> FindTensor(std::string_view name) const;

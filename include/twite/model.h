@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "twite/limits.h"
 #include "twite/status.h"
 #include "twite/tensor.h"
 
@@ -25,11 +26,13 @@ struct KernelRegistration {
   void* external_context = nullptr;     // Handed to the kernel as it is.
 };
 
-// Kernels for custom operators, or in place of built-in ones. Of two with one name the later wins,
-// and libraries come first.
 struct ModelOptions {
+  // Kernels for custom operators, or in place of built-in ones. Of two with one name the later
+  // wins, and libraries come first.
   std::vector<std::string> kernel_libraries;  // Paths of shared libraries with TWITE_KERNELS.
   std::vector<KernelRegistration> kernels;
+
+  Limits limits;
 };
 
 // One reason that a model cannot run.
@@ -87,7 +90,7 @@ class Model {
   Result<SubgraphInfo> subgraph(int index) const;
 
   // Every operator that a signature reaches and that has no kernel for its type. An empty key means
-  // the main subgraph. Faults in shapes and options show only in Instance::Prepare.
+  // the main subgraph. Faults in shapes and options show only in Instance::Obstacles.
   Result<std::vector<Obstacle>> Obstacles(const std::string& signature = {}) const;
 
   // A constant of any subgraph, with sparse and sub-byte ones expanded. The memory lasts as long as

@@ -3,6 +3,7 @@
 
 #include "twite/delegate.h"
 #include "twite/instance.h"
+#include "twite/limits.h"
 #include "twite/model.h"
 #include "twite/status.h"
 #include "twite/system.h"

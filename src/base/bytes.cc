@@ -13,6 +13,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
+#include "base/memory_budget.h"
 
 namespace twite {
 namespace {
@@ -21,12 +23,14 @@ namespace {
   Fail(StatusCode::kIoError, "cannot read '{}': {}", path, std::generic_category().message(errno));
 }
 
-SharedBytes ReadStream(int descriptor, const std::string& path) {
+SharedBytes ReadStream(int descriptor, const std::string& path, uint64_t limit) {
   std::vector<std::byte> bytes;
   std::array<std::byte, 65536> chunk;
   while (const ssize_t count = read(descriptor, chunk.data(), chunk.size())) {
     if (count < 0 && errno != EINTR) FailToRead(path);
     if (count > 0) bytes.insert(bytes.end(), chunk.begin(), chunk.begin() + count);
+    CheckLimit("bytes or more", bytes.size(), "file_bytes", limit);
+    MemoryBudget::RequireRoom(2 * bytes.size());
   }
   return SharedBytes::Copy(bytes);
 }
@@ -39,29 +43,37 @@ SharedBytes SharedBytes::Copy(std::span<const std::byte> bytes) {
   return std::move(copy).Freeze();
 }
 
-// calloc, since it leaves fresh pages untouched until they are used.
-AlignedBytes::AlignedBytes(size_t size)
-    : block_(std::calloc(size + 2 * kAlignment, 1)), size_(size) {
-  if (!block_) Fail(StatusCode::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
-  void* start = block_.get();
+// calloc, since it leaves fresh pages untouched until they are used. The block starts with its
+// charge to the budget.
+AlignedBytes::AlignedBytes(size_t size) : size_(size) {
+  using Charge = MemoryBudget::Charge;
+  Charge charge(size);
   size_t space = size + 2 * kAlignment;
+  void* block = size < SIZE_MAX / 2 ? std::calloc(sizeof(Charge) + space, 1) : nullptr;
+  if (!block) Fail(StatusCode::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
+  void* start = std::construct_at(static_cast<Charge*>(block), std::move(charge)) + 1;
+  block_.reset(block);
   data_ = static_cast<std::byte*>(std::align(kAlignment, size + kAlignment, start, space));
 }
 
-void AlignedBytes::Free::operator()(void* block) const { std::free(block); }
+void AlignedBytes::Free::operator()(void* block) const {
+  std::destroy_at(static_cast<MemoryBudget::Charge*>(block));
+  std::free(block);
+}
 
 SharedBytes AlignedBytes::Freeze() && { return {span(), std::move(block_)}; }
 
-SharedBytes MapFile(const std::string& path) {
+SharedBytes MapFile(const std::string& path, uint64_t limit) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) FailToRead(path);
   const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
                                                                 [](const int* d) { close(*d); });
   struct stat status {};
   if (fstat(descriptor, &status) != 0) FailToRead(path);
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(descriptor, path);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(descriptor, path, limit);
 
   const auto size = static_cast<size_t>(status.st_size);
+  CheckLimit("bytes", size, "file_bytes", limit);
   void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (mapping == MAP_FAILED) FailToRead(path);
   return {{static_cast<const std::byte*>(mapping), size},

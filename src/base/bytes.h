@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -63,7 +64,8 @@ class AlignedBytes {
   size_t size_ = 0;
 };
 
-// A whole file: mapped if it is a regular one, read if it is a pipe. Fails with kIoError.
-SharedBytes MapFile(const std::string& path);
+// A whole file: mapped if it is a regular one, read if it is a pipe. Fails with kIoError, or
+// as CheckLimit does if it has more than `limit` bytes.
+SharedBytes MapFile(const std::string& path, uint64_t limit = UINT64_MAX);
 
 }  // namespace twite

@@ -6,6 +6,21 @@
 
 namespace twite {
 
+void CheckLimits(const Limits& limits) {
+  const auto require_at_most = [](std::string_view name, uint64_t limit, uint64_t most) {
+    if (limit <= most) return;
+    Fail(StatusCode::kInvalidArgument, "the limit {} is {}; it can be at most {}", name, limit,
+         most);
+  };
+  require_at_most("rank", limits.rank, kMaxRank);
+  require_at_most("nesting", limits.nesting, kMaxNesting);
+  require_at_most("operators", limits.operators, INT32_MAX);
+}
+
+void CheckLimit(std::string_view what, uint64_t found, std::string_view name, uint64_t limit) {
+  if (found > limit) Unsupported("found {} {}; the limit {} is {}", found, what, name, limit);
+}
+
 void CheckShape(const Shape& shape, StatusCode code) {
   if (shape.size() > kMaxRank) {
     Fail(code, "a shape has {} dimensions; the limit is {}", shape.size(), kMaxRank);

@@ -1,8 +1,11 @@
-// The limits that let the rest of the engine index with plain 32-bit integers.
+// Checks of the limits that users set, and of the fixed ones that let the rest of the engine index
+// with plain 32-bit integers.
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
+#include "twite/limits.h"
 #include "twite/status.h"
 #include "twite/tensor.h"
 
@@ -11,6 +14,13 @@ namespace twite {
 inline constexpr int kMaxRank = 8;
 inline constexpr int64_t kMaxTensorElements = INT32_MAX;
 inline constexpr int kMaxThreads = 256;
+inline constexpr int kMaxNesting = 128;  // Compiling recurses, and a thread's stack may be small.
+
+// Fails with kInvalidArgument if a limit is set beyond what the engine can do.
+void CheckLimits(const Limits& limits);
+
+// Unsupported if `found` is more than `limit`, the field `name` of Limits. `what` is its unit.
+void CheckLimit(std::string_view what, uint64_t found, std::string_view name, uint64_t limit);
 
 // Fails with `code` if the shape has a negative extent or is past a limit. An extent of 0 does not
 // excuse the others, so the product of any of a checked shape's extents fits int32_t.

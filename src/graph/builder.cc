@@ -14,6 +14,8 @@ namespace {
 // float32, say). A huge FILL or TILE is cheaper to run than to store.
 constexpr size_t kFoldAllowanceBytes = size_t{16} << 20;
 constexpr size_t kFoldGrowth = 4;
+// Arithmetic on shapes is folded even when the budget is spent.
+constexpr uint64_t kFreeFoldCost = 256;
 
 }  // namespace
 
@@ -94,15 +96,19 @@ bool Builder::Fold(const Value& value) {
 }
 
 // The buffer's writers must read only constants, and be the only writers of all that they write.
+// If the budget allows it too, the cost is taken.
 bool Builder::CanFold(BufferId buffer) {
   if (graph_.buffers[buffer].overwritten) return false;
   const std::vector<size_t>& writers = notes(buffer).writers;
   size_t bytes_read = 0;
+  uint64_t cost = 0;
   for (const size_t writer : writers) {
     const Node& node = graph_.nodes[writer];
     if (!node.op->pure()) return false;
+    uint64_t node_cost = node.op->multiply_accumulates();
     for (const Operand& operand : node.operands) {
       if (!operand.present()) continue;
+      node_cost = std::max<uint64_t>(node_cost, operand.bytes());
       if (!operand.written) {
         if (!graph_.IsConstant(operand)) return false;
         // A broadcast's source is a view as large as its result.
@@ -116,9 +122,15 @@ bool Builder::CanFold(BufferId buffer) {
         return false;
       }
     }
+    if (node_cost > kFreeFoldCost) cost += node_cost;
+    if (cost > folding_budget_) return false;
   }
-  return !writers.empty() &&
-         graph_.buffers[buffer].bytes <= kFoldAllowanceBytes + kFoldGrowth * bytes_read;
+  if (writers.empty() ||
+      graph_.buffers[buffer].bytes > kFoldAllowanceBytes + kFoldGrowth * bytes_read) {
+    return false;
+  }
+  folding_budget_ -= cost;
+  return true;
 }
 
 // A fault is left for run time, where it is reported only if the node is really reached.

@@ -62,6 +62,9 @@ class Builder {
   // would have computed it are dropped. Ask only once everything that writes it has been added.
   bool Fold(const Value& value);
 
+  // Folding stops once it has cost this much: see Limits::folding_bytes.
+  void set_folding_budget(uint64_t bytes) { folding_budget_ = bytes; }
+
   // The contents of a value for which Fold gave true.
   template <typename T>
   std::span<const T> Contents(const Value& value) const {
@@ -105,6 +108,7 @@ class Builder {
   Origin origin_;
   std::vector<Notes> notes_;
   std::vector<BufferId> states_;
+  uint64_t folding_budget_ = UINT64_MAX;
 };
 
 }  // namespace twite::graph

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/math.h"
+#include "base/memory_budget.h"
 
 namespace twite::graph {
 namespace {
@@ -25,6 +26,7 @@ Value Value::View(Shape new_shape, int64_t skipped) const {
 Value Graph::AddBuffer(TensorType type, Buffer buffer) {
   CheckShape(type.shape);
   buffer.bytes = type.bytes();
+  if (buffer.storage == Storage::kTemporary) MemoryBudget::RequireRoom(buffer.bytes);
   buffers.push_back(std::move(buffer));
   return {std::move(type), static_cast<BufferId>(buffers.size() - 1)};
 }

@@ -1,4 +1,7 @@
 // Lowering an entry point: its inputs and outputs, and what to try when the plain way fails.
+#include <algorithm>
+#include <map>
+
 #include "base/error.h"
 #include "ops/control/rows.h"
 #include "ops/lowering.h"
@@ -80,7 +83,72 @@ graph::Graph LowerByRows(Lowering& lowering, int32_t rows, const Error& failure,
   return Finish(lowering, frame, shapes);
 }
 
+// Goes through the entry subgraph, and past each operator that fails.
+class FaultFinder {
+ public:
+  explicit FaultFinder(Lowering& lowering)
+      : lowering_(lowering),
+        frame_{lowering.request().subgraph},
+        entry_(lowering.model().subgraphs[frame_.subgraph]),
+        unknown_(entry_.tensors.size()),
+        hints_hold_(std::ranges::equal(entry_.inputs, lowering.request().input_shapes, {},
+                                       [&](int input) { return entry_.tensors[input].shape; })) {}
+
+  std::vector<Obstacle> Find() && {
+    lowering_.Enter(frame_, AddInputs(lowering_));
+    try {
+      for (int node = 0; node < std::ssize(entry_.operators); ++node) Visit(node);
+    } catch (const Lowering::Unfinished&) {
+      return std::move(obstacles_);  // Later shapes depend on the input data.
+    }
+    return std::move(obstacles_);
+  }
+
+ private:
+  void Visit(int node) {
+    const tflite::Operator& op = entry_.operators[node];
+    if (std::ranges::none_of(op.inputs, [&](int input) { return input >= 0 && unknown_[input]; })) {
+      try {
+        return lowering_.LowerOperator(frame_, node);
+      } catch (const Error& error) {
+        if (error.code() == StatusCode::kOutOfMemory) throw;
+        Record(node, error);
+      }
+    }
+    for (const int output : op.outputs) {
+      const tflite::Tensor& tensor = entry_.tensors[output];
+      unknown_[output] = !hints_hold_ || (tensor.shape.empty() && !tensor.has_rank);
+      frame_.values[output] = lowering_.builder().Input(CoreType(tensor));
+    }
+  }
+
+  void Record(int node, const Error& error) {
+    std::string place = tflite::DescribeNode(lowering_.model(), frame_.subgraph, node);
+    std::string problem = error.what();
+    if (problem.starts_with(place + ": ")) problem.erase(0, place.size() + 2);
+    const auto [position, is_new] = positions_.emplace(problem, obstacles_.size());
+    if (is_new) obstacles_.push_back(ObstacleOf({error.code(), problem}));
+    obstacles_[position->second].nodes.push_back(std::move(place));
+  }
+
+  Lowering& lowering_;
+  Lowering::Frame frame_;
+  const tflite::Subgraph& entry_;
+  std::vector<bool> unknown_;  // Tensors whose shapes are lost, so that their readers are skipped.
+  bool hints_hold_;
+  std::vector<Obstacle> obstacles_;
+  std::map<std::string, size_t> positions_;
+};
+
 }  // namespace
+
+std::vector<Obstacle> FindFaults(const tflite::Model& model, const LoweringRequest& request,
+                                 std::span<const KernelRegistration> kernels) {
+  std::vector<Obstacle> missing = FindObstacles(model, request.subgraph, kernels);
+  if (!missing.empty()) return missing;
+  Lowering lowering(model, request, kernels, /*guessing=*/false);
+  return FaultFinder(lowering).Find();
+}
 
 graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request,
                    std::span<const KernelRegistration> kernels, TensorShapes* shapes) {

@@ -9,7 +9,6 @@
 #include "ops/support.h"
 #include "ops/text/constants.h"
 #include "ops/working_copy.h"
-#include "tflite/calls.h"
 #include "tflite/constants.h"
 
 namespace twite::ops {
@@ -17,6 +16,33 @@ namespace {
 
 // Thrown within an attempt by what cannot be done there.
 struct Abandoned {};
+
+// Lets a model that is just within a small limit try the forms of its loops.
+constexpr int64_t kSpareWork = 1024;
+
+// Folding may cost this many times the size of the weights for nothing. Sparse or 2-bit weights
+// grow 16 times on their way to float32, and may then be transposed and scaled.
+constexpr uint64_t kFreeFoldingPerByte = 64;
+
+// Bytes that several tensors share count once.
+uint64_t WeightBytes(const tflite::Model& model) {
+  std::vector<std::pair<uintptr_t, size_t>> ranges;
+  for (const tflite::Subgraph& subgraph : model.subgraphs) {
+    for (const tflite::Tensor& tensor : subgraph.tensors) {
+      if (tensor.data.empty()) continue;
+      ranges.emplace_back(reinterpret_cast<uintptr_t>(tensor.data.data()), tensor.data.size());
+    }
+  }
+  std::ranges::sort(ranges);
+  uint64_t total = 0;
+  uintptr_t covered = 0;
+  for (const auto& [start, size] : ranges) {
+    const uintptr_t end = std::max(covered, start + size);
+    total += end - std::max(covered, start);
+    covered = end;
+  }
+  return total;
+}
 
 bool IsByte(DataType type) { return type == kInt8 || type == kUInt8; }
 
@@ -70,7 +96,10 @@ SharedBytes InitialState(const tflite::Tensor& tensor, const Shape& shape) {
 
 Lowering::Lowering(const tflite::Model& model, const LoweringRequest& request,
                    std::span<const KernelRegistration> kernels, bool guessing)
-    : model_(model), request_(request), kernels_(kernels), guessing_(guessing) {}
+    : model_(model), request_(request), kernels_(kernels), guessing_(guessing) {
+  builder_.set_folding_budget(std::min(model.limits.folding_bytes, UINT64_MAX / 2) +
+                              kFreeFoldingPerByte * WeightBytes(model));
+}
 
 Value Lowering::Materialize(int subgraph, const tflite::Tensor& tensor) {
   if (tensor.is_variable) {
@@ -175,25 +204,29 @@ void Lowering::LowerOperator(Frame& frame, int node) {
       }
     }
   }
+  const int depth = depth_;
+  const int attempts = attempts_;
   try {
     const Context context(*this, frame.subgraph, op, frame.values);
     const KernelRegistration* kernel = FindKernel(kernels_, op);
     if (kernel == nullptr || !LowerKitKernel(context, *kernel)) FindDefinition(op)->lower(context);
   } catch (const Error& error) {
+    depth_ = depth;
+    attempts_ = attempts;
     throw error.At(tflite::DescribeNode(model_, frame.subgraph, node));
   }
 }
 
-void Lowering::Inline(Frame& frame, const std::vector<Value>& inputs) {
+void Lowering::Enter(Frame& frame, const std::vector<Value>& inputs) {
   Require(frame.subgraph >= 0 && frame.subgraph < std::ssize(model_.subgraphs),
           "there is no subgraph {}", frame.subgraph);
   const tflite::Subgraph& body = model_.subgraphs[frame.subgraph];
   Require(inputs.size() == body.inputs.size(), "subgraph {} takes {} inputs, but gets {}",
           frame.subgraph, body.inputs.size(), inputs.size());
   work_ += std::max<int64_t>(std::ssize(body.operators), 1) + std::ssize(body.tensors) / 16;
-  if (work_ > 2 * tflite::kMaxExpandedOperators) {
-    Unsupported("with its subgraphs expanded, the model has more than {} operators",
-                tflite::kMaxExpandedOperators);
+  if (std::cmp_greater(work_, 2 * model_.limits.operators + kSpareWork)) {
+    Unsupported("with its loops and calls expanded, it is past the limit operators, which is {}",
+                model_.limits.operators);
   }
   frame.values.assign(body.tensors.size(), {});
   // An earlier frame may have lain at the same address.
@@ -202,10 +235,15 @@ void Lowering::Inline(Frame& frame, const std::vector<Value>& inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     frame.values[body.inputs[i]] = Conform(builder_, inputs[i], body.tensors[body.inputs[i]]);
   }
+}
+
+void Lowering::Inline(Frame& frame, const std::vector<Value>& inputs) {
+  Enter(frame, inputs);
+  const tflite::Subgraph& body = model_.subgraphs[frame.subgraph];
   const graph::Origin caller = builder_.origin();
   // The reader has checked the calls that options name, but not those that a kit kernel makes.
-  if (++depth_ > tflite::kMaxNesting) {
-    Unsupported("subgraphs are nested too deeply; the limit is {}", tflite::kMaxNesting);
+  if (std::cmp_greater(++depth_, model_.limits.nesting)) {
+    Unsupported("subgraphs are nested too deeply; the limit nesting is {}", model_.limits.nesting);
   }
   for (int node = 0; node < std::ssize(body.operators); ++node) LowerOperator(frame, node);
   --depth_;

@@ -41,6 +41,12 @@ graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request,
                    std::span<const KernelRegistration> kernels = {},
                    TensorShapes* shapes = nullptr);
 
+// Why Lower fails: an obstacle for each operator of the entry subgraph whose operands or options
+// are at fault. Later operators take the file's word for the shapes that such a one would have
+// given.
+std::vector<Obstacle> FindFaults(const tflite::Model& model, const LoweringRequest& request,
+                                 std::span<const KernelRegistration> kernels = {});
+
 // The tensor's type, with a sub-byte one as int8.
 TensorType UnpackedType(const tflite::Tensor& tensor);
 
@@ -87,6 +93,10 @@ class Lowering {
   // The same, leaving every tensor in `frame`, where bounded ones stay bounded.
   void Inline(Frame& frame, const std::vector<graph::Value>& inputs);
 
+  // The two halves of Inline, for a caller that goes on after an operator has failed.
+  void Enter(Frame& frame, const std::vector<graph::Value>& inputs);
+  void LowerOperator(Frame& frame, int node);
+
   // A tensor's value. Constants and variables get theirs on first use, and a bounded one is
   // specialised to its extent.
   const graph::Value& Resolve(int subgraph, int tensor, std::vector<graph::Value>& values);
@@ -114,7 +124,6 @@ class Lowering {
   int64_t work() const { return work_; }
 
  private:
-  void LowerOperator(Frame& frame, int node);
   graph::Value Materialize(int subgraph, const tflite::Tensor& tensor);
 
   const tflite::Model& model_;

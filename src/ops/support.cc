@@ -98,6 +98,21 @@ std::vector<Obstacle> FindObstacles(const tflite::Model& model, int entry,
   return obstacles;
 }
 
+Obstacle ObstacleOf(const Status& failure) {
+  switch (failure.code()) {
+    case StatusCode::kUnsupported:
+      return {failure.message(),
+              Format("express this layer in another way and convert again, or {}", kWriteKernel)};
+    case StatusCode::kInvalidModel:
+    case StatusCode::kInvalidArgument:
+      return {failure.message(),
+              "if an input's size is a placeholder, resize it (--input-shape); otherwise convert "
+              "the model again"};
+    default:
+      throw Error(failure.code(), failure.message());
+  }
+}
+
 void RequireSupported(const tflite::Model& model, int entry,
                       std::span<const KernelRegistration> kernels) {
   std::string list;

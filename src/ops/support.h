@@ -25,4 +25,7 @@ std::vector<Obstacle> FindObstacles(const tflite::Model& model, int entry,
 void RequireSupported(const tflite::Model& model, int entry,
                       std::span<const KernelRegistration> kernels = {});
 
+// A failure to compile, with what would cure it. Throws it if the model is not the cause.
+Obstacle ObstacleOf(const Status& failure);
+
 }  // namespace twite::ops

@@ -13,12 +13,19 @@ namespace {
 
 constexpr size_t kCachedPlans = 16;
 
+tflite::Model ReadWithin(MemoryBudget& budget, const SharedBytes& bytes, const std::string& folder,
+                         const Limits& limits) {
+  const MemoryBudget::Scope scope(budget);
+  return tflite::Read(bytes, folder, limits);
+}
+
 }  // namespace
 
 CompiledModel::CompiledModel(SharedBytes bytes, const std::string& folder,
                              const ModelOptions& options)
-    : bytes_(std::move(bytes)),
-      file_(tflite::Read(bytes_, folder)),
+    : budget_(std::make_shared<MemoryBudget>(options.limits.memory_bytes)),
+      bytes_(std::move(bytes)),
+      file_(ReadWithin(*budget_, bytes_, folder, options.limits)),
       strings_(ops::ConstantStrings(file_)),
       isa_(simd::ChooseIsa()),
       kernels_(options) {}
@@ -58,6 +65,7 @@ TensorView CompiledModel::Constant(int subgraph, int index) {
   }
   const std::scoped_lock lock(mutex_);
   if (!constants_.contains(&tensor)) {
+    const MemoryBudget::Scope scope(*budget_);
     TensorInfo info = tensor;
     info.element = tflite::UnpackedType(info.element);
     const bool as_stored = tensor.data.empty() || tensor.element == DataType::kString;
@@ -77,6 +85,7 @@ std::shared_ptr<const runtime::Plan> CompiledModel::PlanFor(const runtime::PlanK
     plans_.splice(plans_.begin(), plans_, cached);
     return plans_.front();
   }
+  const MemoryBudget::Scope scope(*budget_);
   auto plan = std::make_shared<runtime::Plan>(runtime::Compile(file_, key, isa_, kernels()));
   for (const auto& other : plans_) runtime::ShareConstants(*plan, *other);
   plans_.push_front(std::move(plan));

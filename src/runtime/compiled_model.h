@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/memory_budget.h"
 #include "base/string_pool.h"
 #include "ops/kit/kernel_set.h"
 #include "runtime/plan.h"
@@ -21,6 +22,8 @@ class CompiledModel {
 
   const SharedBytes& bytes() const { return bytes_; }
   const tflite::Model& file() const { return file_; }
+  // Open a MemoryBudget::Scope with it around whatever allocates for the model or an instance.
+  MemoryBudget& budget() const { return *budget_; }
   const StringPool& strings() const { return strings_; }
   std::span<const KernelRegistration> kernels() const { return kernels_.registrations(); }
 
@@ -36,6 +39,7 @@ class CompiledModel {
   std::shared_ptr<const runtime::Plan> PlanFor(const runtime::PlanKey& key);
 
  private:
+  std::shared_ptr<MemoryBudget> budget_;
   SharedBytes bytes_;
   tflite::Model file_;
   StringPool strings_;

@@ -100,6 +100,9 @@ template <typename RunStep>
 Executor::Stop Executor::Walk(size_t first, const RunStep& run_step) const {
   const size_t end = steps_.size();
   for (size_t step = first; step < end;) {
+    if (cancelled_.load(std::memory_order_relaxed)) [[unlikely]] {
+      return {{Fault::kCancelled}, step};
+    }
     const Fault fault = run_step(step);
     if (fault.code == Fault::kNone) [[likely]] {
       ++step;
@@ -107,11 +110,7 @@ Executor::Stop Executor::Walk(size_t first, const RunStep& run_step) const {
     }
     if (fault.code == Fault::kEndRun) break;
     if (fault.code != Fault::kJump) return {fault, step};
-    const size_t target = plan_->jump_targets[step];
-    if (target <= step && cancelled_.load(std::memory_order_relaxed)) {
-      return {{Fault::kCancelled}, step};
-    }
-    step = target;
+    step = plan_->jump_targets[step];
   }
   return {};
 }
@@ -146,7 +145,6 @@ Executor::Stop Executor::RunTimed(graph::RunContext& context, std::span<double> 
 }
 
 Fault Executor::Call(int routine, graph::RunContext& context) const {
-  if (cancelled_.load(std::memory_order_relaxed)) return {Fault::kCancelled};
   const size_t first = std::ranges::lower_bound(routines_, std::pair(routine, size_t{0}))->second;
   return Walk(first,
               [&](size_t step) { return steps_[step].op->Run(steps_[step].operands, context); })

@@ -24,7 +24,7 @@ class Executor final : private graph::Routines {
     bool finished() const { return fault.code == portable::Fault::kNone; }
   };
 
-  // A loop ends with Fault::kCancelled once `cancelled` is set.
+  // A run ends with Fault::kCancelled once `cancelled` is set.
   Executor(std::shared_ptr<const Plan> plan, StateStore& state, const std::atomic<bool>& cancelled);
 
   const Plan& plan() const { return *plan_; }

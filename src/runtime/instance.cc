@@ -1,6 +1,7 @@
 #include "twite/instance.h"
 
 #include "base/error.h"
+#include "ops/support.h"
 #include "runtime/report.h"
 #include "runtime/saved_state.h"
 #include "runtime/session.h"
@@ -90,11 +91,28 @@ Status Instance::Prepare() {
   return Catch([&] { impl_->Prepare(); });
 }
 
+Result<std::vector<Obstacle>> Instance::Obstacles() {
+  return Catch([&]() -> std::vector<Obstacle> {
+    const Status status = Prepare();
+    if (status.ok()) return {};
+    const Obstacle first = ops::ObstacleOf(status);
+    const CompiledModel& model = *impl_->model();
+    const MemoryBudget::Scope scope(model.budget());
+    std::vector<Obstacle> all =
+        ops::FindFaults(model.file(), impl_->key().request, model.kernels());
+    return all.empty() ? std::vector{first} : all;
+  });
+}
+
 Status Instance::Run() {
   return Catch([&] { impl_->Run(); });
 }
 
 void Instance::Cancel() { impl_->Cancel(); }
+
+void Instance::Halt() { impl_->Halt(); }
+
+void Instance::Resume() { impl_->Resume(); }
 
 Result<int> Instance::FindTensor(std::string_view name) const {
   return Catch([&] { return runtime::FindTensor(*impl_, name); });

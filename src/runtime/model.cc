@@ -8,7 +8,11 @@ namespace twite {
 
 Result<Model> Model::Load(const std::string& path, const ModelOptions& options) {
   return Catch([&] {
-    SharedBytes bytes = MapFile(path);
+    SharedBytes bytes = [&] {
+      const auto budget = std::make_shared<MemoryBudget>(options.limits.memory_bytes);
+      const MemoryBudget::Scope scope(*budget);  // A pipe is read into memory.
+      return MapFile(path, options.limits.file_bytes);
+    }();
     const size_t slash = path.rfind('/');
     const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
     try {

@@ -41,6 +41,7 @@ Session::Session(std::shared_ptr<CompiledModel> model, const InstanceOptions& op
   key_.request.guards = true;
   inputs_ = MakePorts("input", subgraph, subgraph.inputs, signature.inputs);
   outputs_ = MakePorts("output", subgraph, subgraph.outputs, signature.outputs);
+  const MemoryBudget::Scope scope(model_->budget());
   for (Port& input : inputs_) {
     key_.request.input_shapes.push_back(input.info().shape);
     input.Allocate(input.info().shape);
@@ -63,6 +64,7 @@ void Session::Resize(int position, const Shape& shape) {
   } catch (const Error& error) {
     throw error.At(input.Describe());
   }
+  const MemoryBudget::Scope scope(model_->budget());
   input.Allocate(shape);
   input.Bind({});
   key_.request.input_shapes[position] = shape;
@@ -133,6 +135,7 @@ Port& Session::Result(size_t position) {
 }
 
 void Session::Renew() {
+  const MemoryBudget::Scope scope(model_->budget());
   if (!planned_) {
     variants_.Start(key_);
     planned_ = true;
@@ -210,6 +213,7 @@ void Session::RunTimed(std::span<double> seconds) {
 
 // Each miss starts the run again, on a plan that is right for one more value.
 void Session::Recover(Executor::Stop stop) {
+  const MemoryBudget::Scope scope(model_->budget());
   size_t passed = 0;
   for (int setbacks = 0; !stop.finished();) {
     if (stop.fault.code == portable::Fault::kGuardMissed) {

@@ -22,6 +22,7 @@ class Session {
 
   const std::shared_ptr<CompiledModel>& model() const { return model_; }
   const std::shared_ptr<StateStore>& state() const { return state_; }
+  const PlanKey& key() const { return key_; }
   int subgraph() const { return key_.request.subgraph; }
 
   // Null if the back end has no use for registered buffers, as the CPU has none.
@@ -51,12 +52,21 @@ class Session {
     Rearm();
     RunUnlessCancelled();
   }
-  // The two halves of Run. A Cancel between them counts.
-  void Rearm() { cancelled_.store(false, std::memory_order_relaxed); }
+  // The two halves of Run. A Cancel between them counts, and so does a Halt at any moment.
+  void Rearm() {
+    if (!cancelled_) return;
+    cancelled_ = false;
+    if (halted_) cancelled_ = true;
+  }
   void RunUnlessCancelled();
   // With `seconds`, one for each step of the current plan, which must be the right one.
   void RunTimed(std::span<double> seconds);
-  void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+  void Cancel() { cancelled_ = true; }
+  void Halt() {
+    halted_ = true;
+    Cancel();
+  }
+  void Resume() { halted_ = false; }
 
   // What is known of the last run.
   struct LastRun {
@@ -91,6 +101,7 @@ class Session {
   std::vector<Bounded> bounded_;
   AlignedBytes arena_;
   std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> halted_ = false;
   Variants variants_{*model_, *state_, cancelled_};
   bool planned_ = false;   // For `key_`.
   bool attached_ = false;  // The current executor has its memory.

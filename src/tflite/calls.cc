@@ -1,6 +1,7 @@
 #include "tflite/calls.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "tflite/options.h"
@@ -31,9 +32,10 @@ class CallChecker {
         summary.operators += callee.operators;
       }
     }
-    if (summary.operators > kMaxExpandedOperators) {
-      Unsupported("subgraph {} has {} operators, counting those it calls; the limit is {}",
-                  subgraph, summary.operators, kMaxExpandedOperators);
+    if (std::cmp_greater(summary.operators, model_.limits.operators)) {
+      Unsupported(
+          "subgraph {} has {} operators, counting those it calls; the limit operators is {}",
+          subgraph, summary.operators, model_.limits.operators);
     }
     summary.open = false;
   }
@@ -55,9 +57,9 @@ class CallChecker {
       Invalid("{}: calls subgraph {}, which leads back here; recursion is not allowed",
               DescribeNode(model_, caller, node), index);
     }
-    if (depth + std::max(callee.height, 1) > kMaxNesting) {
-      Unsupported("{}: subgraphs are nested too deeply; the limit is {}",
-                  DescribeNode(model_, caller, node), kMaxNesting);
+    if (std::cmp_greater(depth + std::max(callee.height, 1), model_.limits.nesting)) {
+      Unsupported("{}: subgraphs are nested too deeply; the limit nesting is {}",
+                  DescribeNode(model_, caller, node), model_.limits.nesting);
     }
     Visit(index, depth + 1);
     return callee;

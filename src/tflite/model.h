@@ -80,6 +80,7 @@ struct Model {
   std::vector<Signature> signatures;
   std::vector<Metadata> metadata;
   SharedBytes appended;  // The zip of label files that may follow the FlatBuffer.
+  Limits limits;         // It is within these, and compiling keeps to them too.
 };
 
 // For messages: `node 12 (CONV_2D "block2/expand")`, named after its first output.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
+#include "base/memory_budget.h"
 #include "tflite/calls.h"
 #include "tflite/options_codec.h"
 #include "tflite/printable.h"
@@ -41,14 +43,15 @@ void MendTypeOfSum(const Operator& op, Subgraph& graph) {
 
 class Reader {
  public:
-  Reader(const SharedBytes& file, const std::string& folder)
-      : source_(file, folder), root_(source_.root()) {}
+  Reader(const SharedBytes& file, const std::string& folder, const Limits& limits)
+      : source_(file, folder, limits), root_(source_.root()), model_{.limits = limits} {}
 
   Model Read() && {
     if (root_.version() != 3) {
       Unsupported("the file has format version {}; only 3 can be read", root_.version());
     }
     Require(Count(root_.subgraphs()) > 0, "the model has no subgraphs");
+    CheckCounts();
     model_.description = source_.Copy(root_.description());
     for (int i = 0; i < Count(root_.metadata()); ++i) ReadMetadata(*root_.metadata()->Get(i));
     model_.subgraphs.resize(Count(root_.subgraphs()));
@@ -60,6 +63,19 @@ class Reader {
   }
 
  private:
+  void CheckCounts() {
+    uint64_t tensors = 0;
+    uint64_t operators = 0;
+    for (const schema::Subgraph* stored : *root_.subgraphs()) {
+      tensors += Count(stored->tensors());
+      operators += Count(stored->operators());
+    }
+    CheckLimit("tensors", tensors, "tensors", model_.limits.tensors);
+    CheckLimit("operators", operators, "operators", model_.limits.operators);
+    MemoryBudget::RequireRoom(tensors * sizeof(Tensor) + operators * sizeof(Operator) +
+                              Count(root_.subgraphs()) * sizeof(Subgraph));
+  }
+
   void ReadMetadata(const schema::Metadata& stored) {
     Metadata& entry = model_.metadata.emplace_back();
     entry.name = source_.Copy(stored.name());
@@ -168,8 +184,10 @@ class Reader {
 
 }  // namespace
 
-Model Read(const SharedBytes& file, const std::string& folder) {
-  return Reader(file, folder).Read();
+Model Read(const SharedBytes& file, const std::string& folder, const Limits& limits) {
+  CheckLimits(limits);
+  CheckLimit("bytes", file.size(), "file_bytes", limits.file_bytes);
+  return Reader(file, folder, limits).Read();
 }
 
 }  // namespace twite::tflite

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "tflite/printable.h"
 
 namespace twite::tflite {
@@ -79,9 +80,11 @@ std::string PathWithin(const std::string& folder, const std::string& name) {
 
 }  // namespace
 
-Source::Source(const SharedBytes& file, std::string folder)
+Source::Source(const SharedBytes& file, std::string folder, const Limits& limits)
     : file_(Aligned(file)),
       folder_(std::move(folder)),
+      limits_(limits),
+      file_bytes_(file.size()),
       verifier_(MakeVerifier(file_)),
       budget_(file.size() * kCopiesPerByte + kSpareBudget) {
   CheckIdentity(file_);
@@ -144,6 +147,8 @@ const SharedBytes& Source::ExternalFile(uint32_t index) {
   if (is_new) {
     entry->second = MapFile(entry->first);
     budget_ += entry->second.size();
+    file_bytes_ += entry->second.size();
+    CheckLimit("bytes with its external weights", file_bytes_, "file_bytes", limits_.file_bytes);
   }
   return entry->second;
 }

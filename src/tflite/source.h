@@ -13,6 +13,7 @@
 
 #include "base/bytes.h"
 #include "tflite/schema_generated.h"
+#include "twite/limits.h"
 
 namespace twite::tflite {
 
@@ -25,8 +26,9 @@ int Count(const flatbuffers::Vector<T>* vector) {
 class Source {
  public:
   // Throws if `file` is not a sound .tflite container. External weights are sought in `folder`.
-  Source(const SharedBytes& file, std::string folder);
+  Source(const SharedBytes& file, std::string folder, const Limits& limits);
 
+  const Limits& limits() const { return limits_; }
   const SharedBytes& file() const { return file_; }
   const schema::Model& root() const { return *schema::GetModel(file_.data()); }
 
@@ -58,6 +60,8 @@ class Source {
 
   SharedBytes file_;
   std::string folder_;
+  Limits limits_;
+  uint64_t file_bytes_;  // With the external files so far.
   flatbuffers::Verifier verifier_;
   size_t budget_;
   std::map<uint32_t, const schema::ExternalBuffer*> external_buffers_;

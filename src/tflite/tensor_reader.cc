@@ -39,6 +39,7 @@ void ReadShape(Source& source, const schema::Tensor& stored, bool is_hint, Tenso
   }
   try {
     CheckShape(shape);
+    CheckLimit("dimensions", shape.size(), "rank", source.limits().rank);
   } catch (const Error&) {
     if (!is_hint) throw;
     shape = signature = {};

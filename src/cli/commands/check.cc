@@ -7,6 +7,7 @@
 #include "cli/firmware/check.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
+#include "ops/support.h"
 #include "twite/system.h"
 
 namespace twite::cli {
@@ -31,7 +32,6 @@ struct Verdict {
   std::map<std::string, int> other_portable_kernels;
 };
 
-// A fault in shapes or options hides any later ones, since their shapes depend on it.
 void Compile(const Model& model, const CheckOptions& options, Verdict& verdict) {
   Session session(model, options.session);
   const Status status = Catch([&] {
@@ -42,23 +42,8 @@ void Compile(const Model& model, const CheckOptions& options, Verdict& verdict) 
     }
   });
   if (status.ok()) return;
-  const char* remedy = nullptr;
-  switch (status.code()) {
-    case StatusCode::kUnsupported:
-      remedy =
-          "express this layer in another way and convert again, or load a kernel with --kernels";
-      break;
-    case StatusCode::kInvalidModel:
-    case StatusCode::kInvalidArgument:
-      remedy =
-          "if an input's size is a placeholder, set it with --input-shape; otherwise convert "
-          "the model again";
-      break;
-    default:
-      ThrowIfFailed(status);
-      return;
-  }
-  verdict.obstacles.push_back({status.message(), remedy});
+  verdict.obstacles = ValueOrThrow(session.instance.Obstacles());
+  if (verdict.obstacles.empty()) verdict.obstacles.push_back(ops::ObstacleOf(status));
 }
 
 Verdict Judge(const CheckOptions& options) {

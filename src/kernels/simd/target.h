@@ -20,8 +20,10 @@
 #include "kernels/simd/isa.h"
 
 #define TWITE_FLATTEN __attribute__((flatten))
-// For a loop over registers, whose count is a constant.
+// For a loop over registers, whose count is a constant. The fuzzers' build defines it as nothing.
+#ifndef TWITE_UNROLL
 #define TWITE_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace twite::simd {
 

@@ -92,7 +92,7 @@ def test_check_lists_every_obstacle_with_a_remedy(unknown_operators, report, twi
 
 def test_check_finds_a_shape_that_cannot_work(dense, report):
     (obstacle,) = report("check", dense, "--input-shape", "1,33", exit_code=1)["obstacles"]
-    assert "node 0" in obstacle["problem"]
+    assert "node 0" in obstacle["nodes"][0]
     assert "--input-shape" in obstacle["remedy"]
 
 

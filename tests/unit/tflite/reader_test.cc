@@ -153,6 +153,7 @@ TEST_F(ReaderTest, SortsSignaturesAndKeepsMetadata) {
 }
 
 TEST_F(ReaderTest, GuardsCalls) {
+  constexpr int kNesting = Limits().nesting;
   op().options = WhileOptions{0, 0};
   EXPECT_TRUE(Refused("recursion"));
   op().options = StableHLOCompositeOptions{.decomposition_subgraph_index = 1};
@@ -160,11 +161,11 @@ TEST_F(ReaderTest, GuardsCalls) {
   MakeChain(3, 1);
   model.subgraphs[2].operators = {{.code = Builtin::IF, .options = IfOptions{1, 1}}};
   EXPECT_TRUE(Refused("subgraph 2, node 0 (IF): calls subgraph 1, which leads back"));
-  MakeChain(kMaxNesting, 1);
+  MakeChain(kNesting, 1);
   EXPECT_NO_THROW(Read(Write(model)));
-  MakeChain(kMaxNesting + 1, 1);
+  MakeChain(kNesting + 1, 1);
   EXPECT_TRUE(Refused("nested too deeply"));
-  MakeChain(kMaxNesting, 2);
+  MakeChain(kNesting, 2);
   EXPECT_TRUE(Refused("counting those it calls"));
 }
 
