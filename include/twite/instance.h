@@ -27,6 +27,10 @@ struct InstanceOptions {
   int num_threads = 1;
   // Delegates and kernels written for LiteRT. A sibling shares them, and ignores its own.
   HostOptions host;
+  // The device that runs all that it can, leaving the rest to the CPU: "cpu", "opencl" or one of
+  // Devices(), such as "opencl:1". Empty means the environment variable TWITE_BACKEND, or else
+  // "cpu". If it is missing or fails, that is an error; it is never dropped.
+  std::string backend;
 };
 
 // One step of a plan: a kernel, which may do the work of several of the file's operators.
@@ -39,6 +43,15 @@ struct StepInfo {
   double seconds = 0;    // The median time; set by Instance::Profile only.
 };
 
+// Where a kernel went when the model was split between a back end and the CPU.
+struct PlacementInfo {
+  std::string origin;
+  std::string kernel;
+  int64_t multiply_accumulates = 0;
+  int piece = -1;      // Which of the back end's pieces has it, each of which is one step; or -1.
+  std::string reason;  // Why it stayed on the CPU, if it did.
+};
+
 // The model as compiled for one set of input shapes.
 struct PlanInfo {
   std::vector<StepInfo> steps;
@@ -46,6 +59,12 @@ struct PlanInfo {
   size_t arena_bytes = 0;            // Working memory of each instance.
   size_t io_bytes = 0;               // Inputs and outputs of each instance.
   size_t weight_bytes = 0;           // Constants that a run reads, shared by all instances.
+
+  // With a back end other than the CPU. The figures above leave out the device's memory.
+  std::string backend;
+  std::vector<PlacementInfo> placements;
+  size_t device_arena_bytes = 0;
+  size_t device_weight_bytes = 0;
 };
 
 // The memory for running a model: inputs, outputs, working space and state. The weights and plans

@@ -10,6 +10,7 @@ void AddBenchCommand(CommandLine& line);
 void AddInspectCommand(CommandLine& line);
 void AddCheckCommand(CommandLine& line);
 void AddCompareCommand(CommandLine& line);
+void AddDevicesCommand(CommandLine& line);
 void AddCompileCommand(CommandLine& line);
 void AddSimCommand(CommandLine& line);
 

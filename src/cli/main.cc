@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   AddInspectCommand(line);
   AddCheckCommand(line);
   AddCompareCommand(line);
+  AddDevicesCommand(line);
   AddCompileCommand(line);
   AddSimCommand(line);
   return static_cast<int>(line.Run(argc, argv));

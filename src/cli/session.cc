@@ -39,6 +39,11 @@ void AddSessionFlags(Flags& flags, SessionOptions& options) {
                  "Load custom operators from a shared library; it can be repeated");
 }
 
+void AddBackendFlag(Flags& flags, SessionOptions& options) {
+  flags.Text("--backend B", options.instance.backend,
+             "Run all that it can on this device, such as opencl; see `twite devices`");
+}
+
 void AddThreadsFlag(Flags& flags, SessionOptions& options) {
   flags.Number("--threads N", options.instance.num_threads, {1, kMaxThreads},
                "The most threads to use; results do not depend on it");

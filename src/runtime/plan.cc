@@ -35,6 +35,7 @@ Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
     plan.multiply_accumulates += node.op->multiply_accumulates();
   }
   passes::Optimize(plan.graph);
+  if (key.backend) plan.placements = backends::Offload(plan.graph, *key.backend);
   cpu::Tune(plan.graph, {isa, key.threads});
   plan.arena = memory::PlanArena(passes::Lifetimes(plan.graph), kAlignment);
   plan.jump_targets = graph::JumpTargets(plan.graph);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/tune.h"
+#include "backends/offload.h"
 #include "graph/graph.h"
 #include "memory/arena.h"
 #include "ops/lowering.h"
@@ -16,6 +17,7 @@ namespace twite::runtime {
 struct PlanKey {
   ops::LoweringRequest request;
   int threads = 1;
+  std::shared_ptr<backends::Backend> backend;  // Null for the CPU alone.
 
   bool operator==(const PlanKey&) const = default;
 };
@@ -28,6 +30,7 @@ struct Plan {
   int64_t multiply_accumulates = 0;  // Before any pass.
   ops::TensorShapes shapes;          // Of the entry subgraph.
   std::vector<size_t> jump_targets;
+  std::vector<backends::Placement> placements;  // Empty without a back end.
 
   struct Guard {
     size_t step;

@@ -13,6 +13,28 @@ std::string DescribeOrigin(const tflite::Model& model, graph::Origin origin) {
   return tflite::DescribeNode(model, origin.subgraph, origin.node);
 }
 
+std::string DescribeStep(const tflite::Model& model, const graph::Node& node) {
+  const auto* piece = dynamic_cast<const backends::PieceOp*>(node.op.get());
+  if (piece == nullptr) return DescribeOrigin(model, node.origin);
+  return Format("{} kernel{} on {}, from {}", piece->node_count(),
+                piece->node_count() == 1 ? "" : "s", piece->name(),
+                DescribeOrigin(model, node.origin));
+}
+
+void DescribeDevice(const tflite::Model& model, const Plan& plan, PlanInfo& info) {
+  info.backend = plan.key.backend->name();
+  for (const backends::Placement& node : plan.placements) {
+    info.placements.push_back({DescribeOrigin(model, node.origin), node.kernel,
+                               node.multiply_accumulates, node.piece, node.reason});
+  }
+  for (const graph::Node& node : plan.graph.nodes) {
+    if (const auto* piece = dynamic_cast<const backends::PieceOp*>(node.op.get())) {
+      info.device_arena_bytes += piece->executable().arena_bytes();
+      info.device_weight_bytes += piece->executable().weight_bytes();
+    }
+  }
+}
+
 std::string DescribeFault(portable::Fault fault) {
   switch (fault.code) {
     case portable::Fault::kToleranceExceeded:
@@ -37,9 +59,10 @@ PlanInfo DescribePlan(const tflite::Model& model, const Plan& plan) {
                    .arena_bytes = plan.arena.bytes};
   for (const graph::Node& node : plan.graph.nodes) {
     const bool integer = !node.operands.empty() && node.operands[0].element != DataType::kFloat32;
-    info.steps.push_back({DescribeOrigin(model, node.origin), node.op->name(),
+    info.steps.push_back({DescribeStep(model, node), node.op->name(),
                           node.op->multiply_accumulates(), integer, node.op->tuned()});
   }
+  if (plan.key.backend) DescribeDevice(model, plan, info);
   std::set<const std::byte*> counted;
   for (const graph::Buffer& buffer : plan.graph.buffers) {
     if (buffer.storage == graph::Storage::kConstant && counted.insert(buffer.data.data()).second) {
@@ -63,7 +86,7 @@ void SetMedianTimes(PlanInfo& info, const std::vector<std::vector<double>>& runs
 }
 
 void FailRun(const tflite::Model& model, const Executor& executor, Executor::Stop stop) {
-  const std::string place = DescribeOrigin(model, executor.plan().graph.nodes[stop.step].origin);
+  const std::string place = DescribeStep(model, executor.plan().graph.nodes[stop.step]);
   if (stop.fault.code == portable::Fault::kCancelled) {
     Fail(StatusCode::kCancelled, "{}: the run was cancelled", place);
   }

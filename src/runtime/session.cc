@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/registry.h"
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/limits.h"
@@ -35,6 +36,7 @@ Session::Session(std::shared_ptr<CompiledModel> model, const InstanceOptions& op
   if (options.num_threads > 1) {
     key_.threads = std::min({options.num_threads, AvailableCores(), kMaxThreads});
   }
+  key_.backend = backends::Open(options.backend);
   const Signature signature = model_->ChooseSignature(options.signature);
   const tflite::Subgraph& subgraph = model_->file().subgraphs[signature.subgraph];
   key_.request.subgraph = signature.subgraph;

@@ -26,7 +26,7 @@ class Session {
   int subgraph() const { return key_.request.subgraph; }
 
   // Null if the back end has no use for registered buffers, as the CPU has none.
-  std::shared_ptr<backends::BufferImporter> importer() const { return nullptr; }
+  std::shared_ptr<backends::BufferImporter> importer() const { return key_.backend; }
 
   std::vector<Port>& inputs() { return inputs_; }
   std::vector<Port>& outputs() { return outputs_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "backends/registry.h"
 #include "base/error.h"
 #include "kernels/simd/dot/peak.h"
 #include "kernels/simd/isa.h"
@@ -37,6 +38,18 @@ Result<MultiplyPeak> MeasureMultiplyPeak() {
     const auto& kernels = simd::KernelsFor<simd::PeakKernels>(isa);
     return MultiplyPeak{BestRate(kernels.int8), BestRate(kernels.float32)};
   });
+}
+
+std::vector<DeviceInfo> Devices() {
+  const Result<std::string> isa = InstructionSet();
+  std::vector<DeviceInfo> devices = backends::ListDevices();
+  devices.insert(devices.begin(), {.backend = "cpu",
+                                   .kind = "CPU",
+                                   .name = isa.ok() ? *isa : "",
+                                   .driver = Format("Twite {}", Version()),
+                                   .shares_memory = true,
+                                   .problem = isa.status().message()});
+  return devices;
 }
 
 }  // namespace twite

@@ -228,6 +228,7 @@ void AddBenchCommand(CommandLine& line) {
   flags.Switch("--profile", options.profile, "Show each step's time, kernel and share of peak");
   flags.JsonSwitch(options.json);
   AddSessionFlags(flags, options.session);
+  AddBackendFlag(flags, options.session);
   AddThreadsFlag(flags, options.session);
   AddTensorFlag(flags, options.session);
   AddInputFlags(flags, options.inputs);

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/firmware/check.h"
+#include "cli/output/placement.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
 #include "ops/support.h"
@@ -51,6 +52,7 @@ Verdict Judge(const CheckOptions& options) {
   Verdict verdict = {ValueOrThrow(InstructionSet()),
                      ValueOrThrow(model.Obstacles(options.session.instance.signature))};
   if (options.firmware != FirmwareFlags()) {
+    if (!options.session.instance.backend.empty()) BadArgument("--backend is not for firmware");
     verdict.target = ParseFirmwareFlags(options.firmware).target.name;
     verdict.firmware = true;
   }
@@ -80,11 +82,13 @@ void PrintObstacles(const Verdict& verdict) {
 }
 
 void PrintSpeed(const Verdict& verdict) {
-  Print("It runs on {}.", verdict.target);
+  const std::string& backend = verdict.plan.backend;
+  Print("It runs on {}{}.", backend.empty() ? "" : backend + " and ", verdict.target);
   Table figures("ll");
   AddPlanRows(figures, verdict.plan);
   figures.Print(2);
   Print("");
+  PrintPlacements(verdict.plan);
 
   const std::vector<StepInfo>& slow = verdict.slow_steps;
   Print(slow.empty() ? "No layer multiplies on a slow path."
@@ -142,15 +146,16 @@ ExitCode Check(const CheckOptions& options) {
 }  // namespace
 
 void AddCheckCommand(CommandLine& line) {
-  auto [options, flags] =
-      line.Add(Check, {.name = "check",
-                       .summary = "List all that stops a model from running, and its slow layers",
-                       .examples = {"twite check model.tflite",
-                                    "twite check model.tflite --target cortex-m4 --max-ram 64K"}});
+  auto [options, flags] = line.Add(
+      Check, {.name = "check",
+              .summary = "List all that stops a model from running, and its slow layers",
+              .examples = {"twite check model.tflite", "twite check model.tflite --backend opencl",
+                           "twite check model.tflite --target cortex-m4 --max-ram 64K"}});
   flags.Required("MODEL", options.model, "The .tflite file");
   flags.JsonSwitch(options.json);
   AddFirmwareFlags(flags, options.firmware);
   AddSessionFlags(flags, options.session);
+  AddBackendFlag(flags, options.session);
 }
 
 }  // namespace twite::cli

@@ -141,6 +141,7 @@ void AddRunCommand(CommandLine& line) {
   flags.Required("MODEL", options.model, "The .tflite file");
   AddInputFlags(flags, options.inputs);
   AddSessionFlags(flags, options.session);
+  AddBackendFlag(flags, options.session);
   AddThreadsFlag(flags, options.session);
   AddKeepStateFlag(flags, options.inputs);
   flags.Group("Results");
