@@ -126,8 +126,6 @@ class Host {
 
   // What the delegates have taken, in order of execution.
   std::vector<DelegatedNodes> Partitions() const;
-  // As Model::Obstacles, without the nodes that hosted code runs.
-  Result<std::vector<Obstacle>> Obstacles() const;
 
   // Prepares, and gives the kernel if the whole subgraph is one node of a delegate that has one. It
   // lasts until an input is resized or the delegates change.

@@ -144,15 +144,15 @@ class FaultFinder {
 
 std::vector<Obstacle> FindFaults(const tflite::Model& model, const LoweringRequest& request,
                                  std::span<const KernelRegistration> kernels) {
-  std::vector<Obstacle> missing = FindObstacles(model, request.subgraph, kernels);
-  if (!missing.empty()) return missing;
+  std::vector<Obstacle> missing = FindObstacles(model, request.subgraph, kernels, request.claims);
+  if (!missing.empty() || request.claims != nullptr) return missing;
   Lowering lowering(model, request, kernels, /*guessing=*/false);
   return FaultFinder(lowering).Find();
 }
 
 graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request,
                    std::span<const KernelRegistration> kernels, TensorShapes* shapes) {
-  RequireSupported(model, request.subgraph, kernels);
+  RequireSupported(model, request.subgraph, kernels, request.claims);
   const tflite::Subgraph& entry = model.subgraphs[request.subgraph];
   const int32_t rows = BatchSize(entry, request.input_shapes);
   for (bool guessing = true;; guessing = false) {

@@ -4,6 +4,7 @@
 
 #include "graph/control.h"
 #include "graph/table.h"
+#include "ops/claims.h"
 #include "ops/kit/lower_kernel.h"
 #include "ops/registry.h"
 #include "ops/support.h"
@@ -190,6 +191,14 @@ bool Lowering::Attempt(const std::function<bool()>& lower) {
 
 void Lowering::LowerOperator(Frame& frame, int node) {
   const tflite::Operator& op = model_.subgraphs[frame.subgraph].operators[node];
+  LowerAs(frame, node, op, [&](const Context& context) {
+    const KernelRegistration* kernel = FindKernel(kernels_, op);
+    if (kernel == nullptr || !LowerKitKernel(context, *kernel)) FindDefinition(op)->lower(context);
+  });
+}
+
+void Lowering::LowerAs(Frame& frame, int node, const tflite::Operator& op,
+                       const std::function<void(const Context&)>& lower) {
   builder_.set_origin({frame.subgraph, node});
   for (const int output : op.outputs) {
     if (output >= 0) extents_.erase(&frame.values[output]);
@@ -207,9 +216,7 @@ void Lowering::LowerOperator(Frame& frame, int node) {
   const int depth = depth_;
   const int attempts = attempts_;
   try {
-    const Context context(*this, frame.subgraph, op, frame.values);
-    const KernelRegistration* kernel = FindKernel(kernels_, op);
-    if (kernel == nullptr || !LowerKitKernel(context, *kernel)) FindDefinition(op)->lower(context);
+    lower(Context(*this, frame.subgraph, op, frame.values));
   } catch (const Error& error) {
     depth_ = depth;
     attempts_ = attempts;
@@ -245,7 +252,11 @@ void Lowering::Inline(Frame& frame, const std::vector<Value>& inputs) {
   if (std::cmp_greater(++depth_, model_.limits.nesting)) {
     Unsupported("subgraphs are nested too deeply; the limit nesting is {}", model_.limits.nesting);
   }
-  for (int node = 0; node < std::ssize(body.operators); ++node) LowerOperator(frame, node);
+  if (request_.claims != nullptr) {
+    request_.claims->LowerNodes(*this, frame);
+  } else {
+    for (int node = 0; node < std::ssize(body.operators); ++node) LowerOperator(frame, node);
+  }
   --depth_;
   builder_.set_origin(caller);
 }

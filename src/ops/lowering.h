@@ -18,6 +18,9 @@
 
 namespace twite::ops {
 
+class Claims;
+class Context;
+
 // What one core graph is specialised to.
 struct LoweringRequest {
   int subgraph = 0;
@@ -29,6 +32,9 @@ struct LoweringRequest {
   // graph ends at a guard that expects nothing, and has no outputs.
   bool guards = false;
   std::vector<std::string> assumed;
+  // Set if hosted code runs some nodes. The graph is then good only while that keeps its version.
+  Claims* claims = nullptr;
+  uint64_t claims_version = 0;
 
   bool operator==(const LoweringRequest&) const = default;
 };
@@ -96,6 +102,9 @@ class Lowering {
   // The two halves of Inline, for a caller that goes on after an operator has failed.
   void Enter(Frame& frame, const std::vector<graph::Value>& inputs);
   void LowerOperator(Frame& frame, int node);
+  // Has `lower` lower `op`, which stands for that node and perhaps others.
+  void LowerAs(Frame& frame, int node, const tflite::Operator& op,
+               const std::function<void(const Context&)>& lower);
 
   // A tensor's value. Constants and variables get theirs on first use, and a bounded one is
   // specialised to its extent.

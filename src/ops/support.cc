@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "ops/claims.h"
 #include "ops/registry.h"
 #include "tflite/calls.h"
 #include "tflite/printable.h"
@@ -22,7 +23,8 @@ struct VendorOperator {
 
 constexpr VendorOperator kVendorOperators[] = {
     {"edgetpu-custom-op", "is code compiled for a Coral Edge TPU",
-     "it needs that device and its libedgetpu delegate; for a CPU, use the model as it was before "
+     "it needs that device and its libedgetpu delegate (--delegate libedgetpu.so.1); for a CPU, "
+     "use the model as it was before "
      "edgetpu_compiler"},
     {"ethos-u", "is code compiled for an Arm Ethos-U NPU",
      "it needs that NPU and its driver; for a CPU, use the model as it was before Vela"},
@@ -74,7 +76,8 @@ std::optional<Obstacle> DefinitionObstacle(const tflite::Subgraph& subgraph,
 }
 
 std::vector<Obstacle> FindObstacles(const tflite::Model& model, int entry,
-                                    std::span<const KernelRegistration> kernels) {
+                                    std::span<const KernelRegistration> kernels,
+                                    const Claims* claims) {
   std::vector<Obstacle> obstacles;
   std::map<std::string, size_t> positions;
   std::vector<int> reached = {entry};
@@ -83,6 +86,7 @@ std::vector<Obstacle> FindObstacles(const tflite::Model& model, int entry,
   for (size_t next = 0; next < reached.size(); ++next) {
     const tflite::Subgraph& subgraph = model.subgraphs[reached[next]];
     for (int node = 0; node < std::ssize(subgraph.operators); ++node) {
+      if (claims != nullptr && claims->Covers(reached[next], node)) continue;
       const tflite::Operator& op = subgraph.operators[node];
       for (const int callee : tflite::CalledSubgraphs(op)) {
         if (!seen[callee]) reached.push_back(callee);
@@ -114,9 +118,9 @@ Obstacle ObstacleOf(const Status& failure) {
 }
 
 void RequireSupported(const tflite::Model& model, int entry,
-                      std::span<const KernelRegistration> kernels) {
+                      std::span<const KernelRegistration> kernels, const Claims* claims) {
   std::string list;
-  for (const Obstacle& obstacle : FindObstacles(model, entry, kernels)) {
+  for (const Obstacle& obstacle : FindObstacles(model, entry, kernels, claims)) {
     list += Format("\n  {}: {}", obstacle.problem, obstacle.nodes[0]);
     if (obstacle.nodes.size() > 1) list += Format(" and {} more", obstacle.nodes.size() - 1);
     list += Format("\n    remedy: {}", obstacle.remedy);

@@ -9,6 +9,8 @@
 
 namespace twite::ops {
 
+class Claims;
+
 // The kernel that the user gave for `op`, or null.
 const KernelRegistration* FindKernel(std::span<const KernelRegistration> kernels,
                                      const tflite::Operator& op);
@@ -19,11 +21,13 @@ std::optional<Obstacle> DefinitionObstacle(const tflite::Subgraph& subgraph,
 
 // What keeps `entry`, and the subgraphs that it calls, from running, in order of appearance.
 std::vector<Obstacle> FindObstacles(const tflite::Model& model, int entry,
-                                    std::span<const KernelRegistration> kernels = {});
+                                    std::span<const KernelRegistration> kernels = {},
+                                    const Claims* claims = nullptr);
 
 // Fails with one message that lists them all.
 void RequireSupported(const tflite::Model& model, int entry,
-                      std::span<const KernelRegistration> kernels = {});
+                      std::span<const KernelRegistration> kernels = {},
+                      const Claims* claims = nullptr);
 
 // A failure to compile, with what would cure it. Throws it if the model is not the cause.
 Obstacle ObstacleOf(const Status& failure);

@@ -12,6 +12,11 @@
 #include "graph/graph.h"
 #include "graph/resident.h"
 #include "runtime/strings.h"
+#include "twite/delegate.h"
+
+namespace twite::delegate {
+class Hosting;
+}
 
 namespace twite::runtime {
 
@@ -30,8 +35,14 @@ class StateStore {
   // The node's resident, which lasts while something holds it.
   std::shared_ptr<graph::Resident> Attach(const graph::ResidentOp& op);
 
-  // Changes when memory that Attach gave out has moved.
+  // Changes when memory that Attach gave out has moved, or when the delegates have changed.
   uint64_t epoch() const { return epoch_; }
+  void Invalidate() { ++epoch_; }
+
+  // Null until there is something to host.
+  delegate::Hosting* hosting() const { return hosting_.get(); }
+  void set_hosting(std::shared_ptr<delegate::Hosting> hosting) { hosting_ = std::move(hosting); }
+  HostOptions& host_options() { return host_options_; }
 
   // Sorted by name.
   std::vector<TensorView> Views();
@@ -54,6 +65,8 @@ class StateStore {
   std::map<std::string, std::weak_ptr<graph::Resident>> residents_;
   StringStore strings_;
   uint64_t epoch_ = 0;
+  HostOptions host_options_;
+  std::shared_ptr<delegate::Hosting> hosting_;
 };
 
 }  // namespace twite::runtime

@@ -214,6 +214,12 @@ std::vector<float> FlexOptions::Floats(std::string_view key) const {
   return values;
 }
 
+size_t FlexOptions::Count(std::string_view key) const {
+  size_t count = 0;
+  Get(key).ForEachElement([&](const Value& /*value*/) { ++count; });
+  return count;
+}
+
 FlexOptions FlexOptions::Map(std::string_view key) const {
   const Value value = Get(key);
   value.Expect(value.type_ == kMap, "a map");

@@ -35,6 +35,7 @@ class FlexOptions {
 
   std::vector<int32_t> Ints(std::string_view key) const;
   std::vector<float> Floats(std::string_view key) const;
+  size_t Count(std::string_view key) const;  // Of a list's elements.
   FlexOptions Map(std::string_view key) const;
 
  private:
