@@ -33,3 +33,11 @@ function(twite_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
+
+# Makes a shared library in lib/ that exports only what a version script lists, and calls its own
+# functions even if the process has another runtime with the same names.
+function(twite_export_only target script)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-Bsymbolic)
+  set_target_properties(${target} PROPERTIES
+    LINK_DEPENDS ${script} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()

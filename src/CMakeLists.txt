@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
-twite_sources(sources base tflite graph ops passes memory backends runtime)
+twite_sources(sources base tflite abi graph ops passes memory backends runtime)
 add_library(twite STATIC ${sources})
 add_library(twite::twite ALIAS twite)
 target_include_directories(twite
@@ -17,6 +17,7 @@ set_source_files_properties(runtime/system.cc
 add_subdirectory(tflite)
 add_subdirectory(kernels)
 add_subdirectory(kit EXCLUDE_FROM_ALL)
+add_subdirectory(c_api)
 if(TWITE_BUILD_CLI)
   add_subdirectory(io)
   add_subdirectory(codegen)

@@ -1,39 +1,18 @@
 #include "tflite/options_codec.h"
 
 #include <array>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "base/error.h"
 #include "base/reflect.h"
-#include "tflite/options.h"
+#include "tflite/option_enums.h"
 
 namespace twite::tflite {
 namespace {
 
 using flatbuffers::FieldIndexToOffset;
 using flatbuffers::voffset_t;
-
-template <typename Enum>
-struct EnumRange {
-  std::string_view name;
-  Enum last;
-};
-
-constexpr std::tuple kEnums = {
-    EnumRange<Padding>{"padding", Padding::kValid},
-    EnumRange<Activation>{"activation", Activation::kSignBit},
-    EnumRange<WeightsFormat>{"weights format", WeightsFormat::kShuffled4x16Int8},
-    EnumRange<LSHProjectionType>{"projection", LSHProjectionType::kDense},
-    EnumRange<LSTMKernelType>{"kernel type", LSTMKernelType::kBasic},
-    EnumRange<CombinerType>{"combiner", CombinerType::kSqrtN},
-    EnumRange<MirrorPadMode>{"mode", MirrorPadMode::kSymmetric},
-    EnumRange<RngAlgorithm>{"algorithm", RngAlgorithm::kThreeFry},
-    EnumRange<ReduceWindowFunction>{"function", ReduceWindowFunction::kAny},
-    EnumRange<CustomOptionsFormat>{"attribute format", CustomOptionsFormat::kFlexBuffers},
-    EnumRange<DataType>{"tensor type", static_cast<DataType>(kDataTypeCount - 1)},
-};
 
 template <typename T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;

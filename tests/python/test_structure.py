@@ -10,13 +10,13 @@ LAYERS = [
     ["twite"],
     ["base"],
     ["kernels", "tflite"],
-    ["graph", "memory", "io"],
+    ["abi", "graph", "memory", "io"],
     ["ops", "passes"],
     ["backends"],
     ["runtime", "codegen"],
     ["sim"],
     ["kit"],
-    ["cli"],
+    ["c_api", "cli", "plugin"],
 ]
 
 

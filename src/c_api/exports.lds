@@ -1,0 +1,4 @@
+VERS_1.0 {
+  global: TfLite*;
+  local: *;
+};
