@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 twite_sources(sources base tflite abi graph ops passes memory backends runtime)
 add_library(twite STATIC ${sources})
@@ -13,6 +14,7 @@ target_link_libraries(twite PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
                       PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 set_source_files_properties(runtime/system.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/digest.cc PROPERTIES INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})
 
 add_subdirectory(tflite)
 add_subdirectory(kernels)

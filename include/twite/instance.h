@@ -59,6 +59,10 @@ struct PlanInfo {
   size_t arena_bytes = 0;            // Working memory of each instance.
   size_t io_bytes = 0;               // Inputs and outputs of each instance.
   size_t weight_bytes = 0;           // Constants that a run reads, shared by all instances.
+  // Of the layers' packed weights and other costly results: how many came from a package or a
+  // context, and how many were made from the source. Both are 0 for a model that has neither.
+  int precompiled = 0;
+  int compiled = 0;
 
   // With a back end other than the CPU. The figures above leave out the device's memory.
   std::string backend;

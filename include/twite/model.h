@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "twite/context.h"
 #include "twite/limits.h"
 #include "twite/status.h"
 #include "twite/tensor.h"
@@ -33,6 +34,14 @@ struct ModelOptions {
   std::vector<KernelRegistration> kernels;
 
   Limits limits;
+
+  // Where to share weights with other models.
+  std::optional<Context> context;
+  // If false, the model takes what its context has, but adds nothing.
+  bool populate_cache = true;
+
+  // Which to load, of several models that were packed together. Empty means the first.
+  std::string packed_model;
 };
 
 // One reason that a model cannot run.

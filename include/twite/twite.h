@@ -5,6 +5,7 @@
 #include "twite/instance.h"
 #include "twite/limits.h"
 #include "twite/model.h"
+#include "twite/package.h"
 #include "twite/status.h"
 #include "twite/system.h"
 #include "twite/tensor.h"

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "graph/derived.h"
 #include "graph/movement.h"
 
 namespace twite::graph {
@@ -16,6 +17,8 @@ constexpr size_t kFoldAllowanceBytes = size_t{16} << 20;
 constexpr size_t kFoldGrowth = 4;
 // Arithmetic on shapes is folded even when the budget is spent.
 constexpr uint64_t kFreeFoldCost = 256;
+// A smaller result is quicker to compute than to look up.
+constexpr size_t kLazyFoldBytes = 256;
 
 }  // namespace
 
@@ -90,7 +93,10 @@ bool Builder::Fold(const Value& value) {
     graph_.buffers[value.buffer] = {.storage = Storage::kConstant, .data = SharedBytes::Copy({})};
     return true;
   }
-  if (CanFold(value.buffer) && Evaluate(notes(value.buffer).writers)) return true;
+  if (CanFold(value.buffer) &&
+      (FoldLazily(value.buffer) || Evaluate(notes(value.buffer).writers))) {
+    return true;
+  }
   notes(value.buffer).varies = true;
   return false;
 }
@@ -130,6 +136,56 @@ bool Builder::CanFold(BufferId buffer) {
     return false;
   }
   folding_budget_ -= cost;
+  return true;
+}
+
+// For weights. Other types may be indices that a kernel trusts, so no package may supply them.
+bool Builder::FoldLazily(BufferId buffer) {
+  struct Call {
+    std::shared_ptr<const Op> op;
+    std::vector<std::pair<LazyBytes, size_t>> operands;  // With offsets.
+    uint64_t written = 0;
+  };
+  const std::vector<size_t>& writers = notes(buffer).writers;
+  const size_t size = graph_.buffers[buffer].bytes;
+  const auto is_weights = [&](const Operand& operand) {
+    return !operand.present() || !operand.written ||
+           (operand.buffer == buffer &&
+            (operand.element == DataType::kFloat32 || operand.element == DataType::kInt8 ||
+             operand.element == DataType::kUInt8));
+  };
+  if (size < kLazyFoldBytes || !std::ranges::all_of(writers, [&](size_t writer) {
+        const Node& node = graph_.nodes[writer];
+        return node.op->infallible() && std::ranges::all_of(node.operands, is_weights);
+      })) {
+    return false;
+  }
+  Recipe recipe("fold");
+  std::vector<Call> calls;
+  for (const size_t writer : writers) {
+    const Node node = std::exchange(graph_.nodes[writer], {});
+    Call& call = calls.emplace_back(Call{node.op});
+    recipe.Add(*node.op);
+    for (const Operand& operand : node.operands) {
+      const bool written = operand.present() && operand.written;
+      call.written |= uint64_t{written} << call.operands.size();
+      const bool read = operand.present() && !operand.written;
+      call.operands.emplace_back(read ? graph_.buffer(operand).data : LazyBytes(), operand.offset);
+      recipe.Add(call.operands.back().first, operand.offset, written);
+    }
+  }
+  graph_.buffers[buffer].storage = Storage::kConstant;
+  graph_.buffers[buffer].data = Defer(recipe, size, [calls = std::move(calls)](std::byte* out) {
+    for (const Call& call : calls) {
+      std::vector<void*> pointers;
+      for (const auto& [bytes, offset] : call.operands) {
+        const bool written = (call.written >> pointers.size() & 1) != 0;
+        pointers.push_back((written ? out : const_cast<std::byte*>(bytes.data())) + offset);
+      }
+      RunContext context;
+      call.op->Run(pointers.data(), context);
+    }
+  });
   return true;
 }
 

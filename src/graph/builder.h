@@ -38,7 +38,7 @@ class Builder {
   Value State(std::string name, TensorType type, SharedBytes initial = {});
 
   // `data` must be aligned to the element.
-  Value Constant(TensorType type, SharedBytes data) {
+  Value Constant(TensorType type, LazyBytes data) {
     return graph_.AddConstant(std::move(type), std::move(data));
   }
   // A copy of `values`, as a vector.
@@ -58,7 +58,7 @@ class Builder {
   // Appends any other node.
   void Add(std::shared_ptr<const Op> op, std::vector<Operand> operands);
 
-  // Whether `value` depends on no input or state. If so, it is computed now, and the nodes that
+  // Whether `value` depends on no input or state. If so, it becomes a constant, and the nodes that
   // would have computed it are dropped. Ask only once everything that writes it has been added.
   bool Fold(const Value& value);
 
@@ -102,6 +102,7 @@ class Builder {
   Value Export(const Value& value);
   Notes& notes(BufferId buffer);
   bool CanFold(BufferId buffer);
+  bool FoldLazily(BufferId buffer);
   bool Evaluate(const std::vector<size_t>& writers);
 
   Graph graph_;

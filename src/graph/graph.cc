@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/math.h"
@@ -35,14 +37,22 @@ Value Graph::AddTemporary(TensorType type) { return AddBuffer(std::move(type), {
 
 Value Graph::AddScratch(size_t bytes) { return AddTemporary(OpaqueType(bytes)); }
 
-Value Graph::AddConstant(TensorType type, SharedBytes data) {
+Value Graph::AddConstant(TensorType type, LazyBytes data) {
   return AddBuffer(std::move(type), {.storage = Storage::kConstant, .data = std::move(data)});
 }
 
-Value Graph::AddConstant(SharedBytes data) {
+Value Graph::AddConstant(LazyBytes data) {
   const size_t bytes = data.size();
   const auto size = CheckedExtent(static_cast<int64_t>(bytes));
   return AddConstant({DataType::kUInt8, {size}}, std::move(data));
+}
+
+LazyBytes Graph::Lazy(const Value& value) const {
+  if (!value.present()) return {};
+  // A broadcast's source is a view as large as its result.
+  const LazyBytes& data = buffer(value).data;
+  const size_t offset = std::min(value.offset, data.size());
+  return data.Slice(offset, std::min(value.bytes(), data.size() - offset));
 }
 
 std::string Dump(const Graph& graph) {

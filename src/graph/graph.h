@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "graph/lazy_bytes.h"
 #include "graph/op.h"
 #include "twite/tensor.h"
 
@@ -31,7 +32,7 @@ struct Buffer {
   size_t bytes = 0;
   // Its contents change after they were read, as state's do; no pass may move an access to it.
   bool overwritten = false;
-  SharedBytes data;                        // A constant's contents, or state's first ones.
+  LazyBytes data;                          // A constant's contents, or state's first ones.
   std::string name;                        // State only. Plans of one instance share state by name.
   std::shared_ptr<const TensorType> type;  // State only.
 };
@@ -94,9 +95,9 @@ struct Graph {
   Value AddTemporary(TensorType type);
   Value AddScratch(size_t bytes);
   // `data` must be aligned to the element.
-  Value AddConstant(TensorType type, SharedBytes data);
+  Value AddConstant(TensorType type, LazyBytes data);
   // A constant that only its kernel interprets, such as packed weights.
-  Value AddConstant(SharedBytes data);
+  Value AddConstant(LazyBytes data);
 
   const Buffer& buffer(const Value& value) const { return buffers[value.buffer]; }
 
@@ -107,6 +108,9 @@ struct Graph {
   bool IsWhole(const Value& value) const {
     return value.offset == 0 && value.bytes() == buffer(value).bytes;
   }
+
+  // A constant's contents, without making them: see graph/derived.h. Empty for an absent value.
+  LazyBytes Lazy(const Value& value) const;
 
   // The contents of a constant; empty for an absent value.
   template <typename T>

@@ -44,6 +44,8 @@ class Op {
   // Whether its only effect is to write operands, as a function of the others. Only such nodes are
   // folded or dropped.
   virtual bool pure() const { return true; }
+  // Whether it is a portable kernel that has no way to report a fault.
+  virtual bool infallible() const { return false; }
   // If this is a freestanding kernel, which firmware can call, sends its fields and gives its type.
   virtual const std::type_info* Reflect(FieldSink& /*sink*/) const { return nullptr; }
 };
@@ -55,6 +57,7 @@ struct Parameters;
 template <typename Return, typename Kernel, typename... Pointees>
 struct Parameters<Return (Kernel::*)(Pointees*...) const> {
   static constexpr size_t kCount = sizeof...(Pointees);
+  static constexpr bool kInfallible = std::is_void_v<Return>;
 
   // Bit i is set if operand i is written.
   static constexpr uint64_t kWritten = [] {
@@ -100,6 +103,8 @@ class PortableOp final : public Op {
     if constexpr (requires { kernel_.MultiplyAccumulates(); }) return kernel_.MultiplyAccumulates();
     return 0;
   }
+
+  bool infallible() const override { return Operands::kInfallible; }
 
   const std::type_info* Reflect(FieldSink& sink) const override {
     SendFields(kernel_, sink);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/derived.h"
 #include "kernels/portable/table.h"
 
 namespace twite::graph {
@@ -9,6 +10,19 @@ namespace {
 
 ByteTable ExclusiveOrTable(uint8_t mask) {
   return Tabulate(DataType::kUInt8, [mask](int32_t code) { return code ^ mask; });
+}
+
+// Weights run to megabytes, and this is many times faster than the table.
+void Flip(std::span<const std::byte> codes, std::byte* out) {
+  using Bytes = uint8_t __attribute__((vector_size(16)));
+  size_t done = 0;
+  for (; done + sizeof(Bytes) <= codes.size(); done += sizeof(Bytes)) {
+    Bytes bytes;
+    std::memcpy(&bytes, &codes[done], sizeof(bytes));
+    bytes ^= 0x80;
+    std::memcpy(out + done, &bytes, sizeof(bytes));
+  }
+  for (; done < codes.size(); ++done) out[done] = codes[done] ^ std::byte{0x80};
 }
 
 }  // namespace
@@ -33,19 +47,10 @@ TensorType WithOtherSignedness(TensorType type) {
 
 Value FlipSignedness(Builder& builder, const Value& value) {
   if (builder.Fold(value)) {
-    // Weights run to megabytes, and this is many times faster than the table.
-    AlignedBytes flipped(value.bytes());
-    const std::span<const uint8_t> codes = builder.Contents<uint8_t>(value);
-    for (size_t i = 0; i < codes.size(); i += sizeof(uint64_t)) {
-      uint64_t word = 0;
-      if (codes.size() - i >= sizeof(word)) {
-        std::memcpy(&word, &codes[i], sizeof(word));
-      } else {
-        std::memcpy(&word, &codes[i], codes.size() - i);
-      }
-      flipped.as<uint64_t>()[i / sizeof(word)] = word ^ 0x8080808080808080;
-    }
-    return builder.Constant(WithOtherSignedness(value), std::move(flipped).Freeze());
+    const LazyBytes codes = builder.graph().Lazy(value);
+    return builder.Constant(WithOtherSignedness(value),
+                            Defer(Recipe("flip", codes), codes.size(),
+                                  [codes](std::byte* out) { Flip(codes.span(), out); }));
   }
   Value flipped = builder.Temporary(WithOtherSignedness(value));
   LookUp(builder, value, ExclusiveOrTable(0x80), flipped);

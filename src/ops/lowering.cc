@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/control.h"
+#include "graph/derived.h"
 #include "graph/table.h"
 #include "ops/claims.h"
 #include "ops/kit/lower_kernel.h"
@@ -46,6 +47,29 @@ uint64_t WeightBytes(const tflite::Model& model) {
 }
 
 bool IsByte(DataType type) { return type == kInt8 || type == kUInt8; }
+
+// DenseData, when it is first read.
+graph::LazyBytes Contents(const tflite::Tensor& tensor) {
+  graph::LazyBytes stored = graph::Stored(tensor.data);
+  if (tflite::IsStoredDense(tensor)) return stored;
+  graph::Recipe recipe("dense", stored, tensor.element);
+  if (tensor.sparsity) {
+    recipe.Add(tensor.sparsity->traversal_order, tensor.sparsity->block_map);
+    for (const int32_t extent : tensor.shape) recipe.Add(extent);
+    for (const auto& [compressed, size, segments, indices] : tensor.sparsity->dimensions) {
+      recipe.Add(compressed, size, segments, indices);
+    }
+  }
+  const size_t size = UnpackedType(tensor).bytes();
+  const auto fill = [stored, size, &tensor](std::byte* out) {
+    stored.data();  // Has it checked.
+    std::memcpy(out, tflite::DenseData(tensor).data(), size);
+  };
+  if (tensor.element != kBool) return graph::Defer(recipe, size, fill);
+  // No package may supply bools, which must be 0 or 1.
+  stored.data();
+  return tflite::DenseData(tensor);
+}
 
 }  // namespace
 
@@ -114,8 +138,7 @@ Value Lowering::Materialize(int subgraph, const tflite::Tensor& tensor) {
     if (!strings_) strings_.emplace(ConstantStrings(model_));
     return builder_.Constant(tensor, StringHandles(tensor, *strings_));
   }
-  return Conform(builder_, builder_.Constant(UnpackedType(tensor), tflite::DenseData(tensor)),
-                 tensor);
+  return Conform(builder_, builder_.Constant(UnpackedType(tensor), Contents(tensor)), tensor);
 }
 
 const Value& Lowering::Resolve(int subgraph, int tensor, std::vector<Value>& values) {

@@ -43,6 +43,7 @@ struct LoweringRequest {
 using TensorShapes = std::vector<std::optional<Shape>>;
 
 // The graph's inputs and outputs have the file's types. Throws Error, naming the node at fault.
+// Its constants may refer to `model` until they are read: see graph/lazy_bytes.h.
 graph::Graph Lower(const tflite::Model& model, const LoweringRequest& request,
                    std::span<const KernelRegistration> kernels = {},
                    TensorShapes* shapes = nullptr);

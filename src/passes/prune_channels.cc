@@ -5,6 +5,7 @@
 
 #include "base/math.h"
 #include "graph/conv.h"
+#include "graph/derived.h"
 #include "graph/uses.h"
 #include "passes/passes.h"
 #include "passes/sum_range.h"
@@ -50,8 +51,8 @@ std::vector<graph::Node*> ChainEndingAt(const graph::Graph& graph, const graph::
 }
 
 // For each channel, the code that reaches the end of the chain if that is always the same.
-std::vector<std::optional<int32_t>> ConstantCodes(const graph::Graph& graph,
-                                                  std::span<graph::Node* const> chain) {
+std::vector<std::optional<int32_t>> FindConstantCodes(const graph::Graph& graph,
+                                                      std::span<graph::Node* const> chain) {
   std::vector<std::optional<int32_t>> codes(chain.back()->As<Int8Conv>()->shape.input_channels);
   for (const graph::Node* node : chain.first(chain.size() - 1)) {
     const Int8Conv& conv = *node->As<Int8Conv>();
@@ -70,20 +71,59 @@ std::vector<std::optional<int32_t>> ConstantCodes(const graph::Graph& graph,
   return codes;
 }
 
+std::vector<std::optional<int32_t>> ConstantCodes(const graph::Graph& graph,
+                                                  std::span<graph::Node* const> chain) {
+  constexpr int32_t kVaries = INT8_MAX + 1;
+  graph::Recipe recipe("constant channels");
+  for (const graph::Node* node : chain.first(chain.size() - 1)) {
+    const Int8Conv& conv = *node->As<Int8Conv>();
+    recipe.Add(conv.arithmetic, IsPadded(conv.shape));
+    for (const graph::ConvOperand which : {kWeights, kBias, kScales})
+      recipe.Add(graph.Lazy(node->operands[which]));
+  }
+  const size_t channels = chain.back()->As<Int8Conv>()->shape.input_channels;
+  const graph::Notes notes = graph::Analyze(recipe, {channels, INT8_MIN, kVaries}, [&] {
+    graph::Notes found;
+    for (const std::optional<int32_t> code : FindConstantCodes(graph, chain))
+      found.push_back(code.value_or(kVaries));
+    return found;
+  });
+  std::vector<std::optional<int32_t>> codes(channels);
+  for (size_t i = 0; i < channels; ++i) {
+    if (notes[i] != kVaries) codes[i] = notes[i];
+  }
+  return codes;
+}
+
 // Makes a constant operand hold only the kept slices of its axis of `channels`, which has `inner`
-// bytes under each index.
+// bytes under each index. No package may supply multipliers, so those are not `deferred`.
 void Select(graph::Graph& graph, graph::Operand& operand, size_t channels, size_t inner,
-            const std::vector<int32_t>& kept) {
+            const std::vector<int32_t>& kept, bool deferred = true) {
   if (!operand.present()) return;
-  const auto bytes = graph.Contents<std::byte>(operand);
-  AlignedBytes selected(bytes.size() / channels * kept.size());
-  std::byte* to = selected.data();
-  for (size_t start = 0; start < bytes.size(); start += channels * inner) {
-    for (const int32_t channel : kept) to = std::copy_n(&bytes[start + channel * inner], inner, to);
+  const graph::LazyBytes all = graph.Lazy(operand);
+  const auto fill = [all, channels, inner, kept](std::byte* to) {
+    const std::span<const std::byte> bytes = all.span();
+    for (size_t start = 0; start < bytes.size(); start += channels * inner) {
+      for (const int32_t channel : kept) {
+        if (inner == 1) {
+          *to++ = bytes[start + channel];
+        } else {
+          to = std::copy_n(&bytes[start + channel * inner], inner, to);
+        }
+      }
+    }
+  };
+  const size_t size = all.size() / channels * kept.size();
+  graph::LazyBytes selected;
+  if (deferred) {
+    selected = graph::Defer(graph::Recipe("select", all, channels, inner, kept), size, fill);
+  } else {
+    AlignedBytes bytes(size);
+    fill(bytes.data());
+    selected = std::move(bytes).Freeze();
   }
   const auto count = static_cast<int32_t>(operand.count() / channels * kept.size());
-  operand =
-      graph::Reading(graph.AddConstant({operand.element, {count}}, std::move(selected).Freeze()));
+  operand = graph::Reading(graph.AddConstant({operand.element, {count}}, std::move(selected)));
 }
 
 void KeepOutputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_t>& kept) {
@@ -91,7 +131,8 @@ void KeepOutputs(graph::Graph& graph, graph::Node& node, const std::vector<int32
   portable::ConvShape& shape = conv.shape;
   for (const graph::ConvOperand which : {kWeights, kBias, kScales}) {
     graph::Operand& operand = node.operands[which];
-    Select(graph, operand, shape.output_channels, operand.bytes() / shape.output_channels, kept);
+    Select(graph, operand, shape.output_channels, operand.bytes() / shape.output_channels, kept,
+           which != kScales);
   }
   shape.output_channels = static_cast<int32_t>(kept.size());
   if (shape.groups > 1) shape.groups = shape.input_channels = shape.output_channels;
@@ -105,22 +146,31 @@ void KeepOutputs(graph::Graph& graph, graph::Node& node, const std::vector<int32
 void KeepInputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_t>& kept,
                 const std::vector<std::optional<int32_t>>& dropped) {
   Int8Conv conv = *node.As<Int8Conv>();
-  std::vector<int32_t> biases = Biases(graph, node);
-  for (size_t input = 0; input < dropped.size(); ++input) {
-    const int32_t code = dropped[input].value_or(conv.arithmetic.input_zero_point);
-    if (code == conv.arithmetic.input_zero_point) continue;
-    const auto weights = graph.Contents<int8_t>(node.operands[kWeights]);
-    const size_t taps = conv.shape.filter_size() / dropped.size();
-    for (size_t output = 0, at = input; output < biases.size(); ++output) {
-      for (size_t tap = 0; tap < taps; ++tap, at += dropped.size()) {
-        const uint32_t product = conv.arithmetic.Product(static_cast<int8_t>(code), weights[at]);
-        biases[output] = static_cast<int32_t>(biases[output] + product);
+  const graph::LazyBytes weights = graph.Lazy(node.operands[kWeights]);
+  const graph::LazyBytes given = graph.Lazy(node.operands[kBias]);
+  std::vector<int32_t> codes;
+  codes.reserve(dropped.size());
+  for (const std::optional<int32_t> code : dropped)
+    codes.push_back(code.value_or(conv.arithmetic.input_zero_point));
+  const size_t outputs = conv.shape.output_channels;
+  const auto fill = [=, arithmetic = conv.arithmetic](std::byte* out) {
+    std::ranges::copy(given.span(), out);
+    auto* const biases = reinterpret_cast<uint32_t*>(out);
+    const int8_t* row = weights.as<int8_t>().data();
+    const size_t taps = weights.size() / outputs / codes.size();
+    for (size_t tap = 0; tap < outputs * taps; ++tap, row += codes.size()) {
+      uint32_t sum = 0;
+      for (size_t input = 0; input < codes.size(); ++input) {
+        sum += (codes[input] - arithmetic.input_zero_point) *
+               (row[input] - arithmetic.weight_zero_point);
       }
+      biases[tap / taps] += sum;
     }
-  }
+  };
+  const graph::Recipe recipe("dropped inputs", weights, given, codes, conv.arithmetic);
   node.operands[kBias] =
       graph::Reading(graph.AddConstant({DataType::kInt32, {conv.shape.output_channels}},
-                                       SharedBytes::Copy(std::as_bytes(std::span(biases)))));
+                                       graph::Defer(recipe, outputs * sizeof(int32_t), fill)));
   Select(graph, node.operands[kWeights], dropped.size(), 1, kept);
   conv.shape.input_channels = static_cast<int32_t>(kept.size());
   node.SetKernel(conv);

@@ -37,6 +37,7 @@ Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
   passes::Optimize(plan.graph);
   if (key.backend) plan.placements = backends::Offload(plan.graph, *key.backend);
   cpu::Tune(plan.graph, {isa, key.threads});
+  for (graph::Buffer& buffer : plan.graph.buffers) buffer.data.Settle();
   plan.arena = memory::PlanArena(passes::Lifetimes(plan.graph), kAlignment);
   plan.jump_targets = graph::JumpTargets(plan.graph);
   for (size_t step = 0; step < plan.graph.nodes.size(); ++step) {

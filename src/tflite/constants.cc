@@ -36,6 +36,12 @@ SharedBytes NormalizeBools(const SharedBytes& bytes) {
 
 DataType UnpackedType(DataType type) { return BitsPerElement(type) < 8 ? DataType::kInt8 : type; }
 
+bool IsStoredDense(const Tensor& tensor) {
+  const int bits = BitsPerElement(tensor.element);
+  return bits >= 8 && tensor.element != DataType::kBool && !tensor.sparsity &&
+         reinterpret_cast<uintptr_t>(tensor.data.data()) % (bits / 8) == 0;
+}
+
 SharedBytes DenseData(const Tensor& tensor) {
   SharedBytes data = tensor.data;
   if (data.empty()) return data;

@@ -12,6 +12,9 @@ namespace twite::tflite {
 // The type in which DenseData gives elements: int8 for int4, uint4 and int2; otherwise the same.
 DataType UnpackedType(DataType type);
 
+// Whether DenseData would give the tensor's own bytes.
+bool IsStoredDense(const Tensor& tensor);
+
 // A constant's elements in row-major order, one UnpackedType each and aligned to it. Sparse tensors
 // are densified and sub-byte ones unpacked; plain aligned data is shared, not copied.
 SharedBytes DenseData(const Tensor& tensor);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/limits.h"
+#include "graph/derived.h"
 #include "graph/movement.h"
 #include "kernels/portable/convert.h"
 #include "kernels/portable/functions.h"
@@ -16,19 +17,24 @@ namespace {
 using portable::Identity;
 
 // Weights run to megabytes, and a loop of fixed length is one that compilers vectorise.
-Value WidenFloat16Constant(graph::Builder& builder, const Value& value) {
+void WidenFloat16(std::span<const uint16_t> halves, std::byte* out) {
   constexpr size_t kBlock = 64;
-  const std::span<const uint16_t> halves = builder.Contents<uint16_t>(value);
-  AlignedBytes result(halves.size() * sizeof(float));
   std::array<uint16_t, kBlock> narrow = {};
   std::array<float, kBlock> wide;
   for (size_t done = 0; done < halves.size(); done += kBlock) {
     const size_t count = std::min(kBlock, halves.size() - done);
     std::memcpy(narrow.data(), &halves[done], count * sizeof(uint16_t));
     for (size_t i = 0; i < kBlock; ++i) wide[i] = portable::FromFloat16()(narrow[i]);
-    std::memcpy(result.data() + done * sizeof(float), wide.data(), count * sizeof(float));
+    std::memcpy(out + done * sizeof(float), wide.data(), count * sizeof(float));
   }
-  return builder.Constant({kFloat32, value.shape}, std::move(result).Freeze());
+}
+
+Value WidenFloat16Constant(graph::Builder& builder, const Value& value) {
+  const graph::LazyBytes halves = builder.graph().Lazy(value);
+  return builder.Constant(
+      {kFloat32, value.shape},
+      graph::Defer(graph::Recipe("widen", halves), 2 * halves.size(),
+                   [halves](std::byte* out) { WidenFloat16(halves.as<uint16_t>(), out); }));
 }
 
 // From float32, float64, int32 or int64.

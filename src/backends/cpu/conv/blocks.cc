@@ -48,13 +48,12 @@ WeightMatrix WeightMatrix::Filled(int32_t channels, int32_t words, std::byte fil
   return matrix;
 }
 
-PackedWeights::PackedWeights(const WeightMatrix& matrix, const BlockLayout& layout)
-    : lanes_(layout.tiles.lanes) {
-  const int32_t group_channels = matrix.channels / layout.groups;
+PackedWeights::PackedWeights(int32_t channels, int32_t words, const BlockLayout& layout)
+    : lanes_(layout.tiles.lanes), header_rows_(layout.header_rows), words_(words) {
+  const int32_t group_channels = channels / layout.groups;
   const size_t vector_bytes =
-      (static_cast<size_t>(matrix.words) + layout.header_rows) * lanes_ * simd::kWordBytes;
-  size_t size = 0;
-  for (int32_t channel = 0; channel < matrix.channels; channel += blocks_.back().channels) {
+      (static_cast<size_t>(words) + header_rows_) * lanes_ * simd::kWordBytes;
+  for (int32_t channel = 0; channel < channels; channel += blocks_.back().channels) {
     const int32_t left = group_channels - channel % group_channels;
     const int32_t vectors_left = DivideRoundingUp(left, lanes_);
     int32_t vectors = std::min(vectors_left, layout.tiles.max_vectors);
@@ -64,14 +63,23 @@ PackedWeights::PackedWeights(const WeightMatrix& matrix, const BlockLayout& layo
     blocks_.push_back({.first_channel = channel,
                        .channels = std::min(left, vectors * lanes_),
                        .vectors = vectors,
-                       .offset = size,
+                       .offset = size_,
                        .tile = functions[vectors - 1],
                        .tile_rows = layout.tiles.rows[vectors - 1]});
-    size += vectors * vector_bytes;
+    size_ += vectors * vector_bytes;
   }
-  bytes_ = AlignedBytes(size);
+}
+
+graph::Recipe PackedWeights::Recipe(std::string_view name) const {
+  graph::Recipe recipe(name, lanes_, header_rows_, words_);
+  for (const Block& block : blocks_) recipe.Add(block.channels);
+  return recipe;
+}
+
+void PackedWeights::Fill(const WeightMatrix& matrix, std::byte* out) {
+  bytes_ = out;
   for (const Block& block : blocks_) {
-    PackBlock(matrix, block, block.vectors * lanes_, row<uint32_t>(block, layout.header_rows));
+    PackBlock(matrix, block, block.vectors * lanes_, row<uint32_t>(block, header_rows_));
   }
 }
 

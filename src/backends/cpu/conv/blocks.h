@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/bytes.h"
+#include "graph/derived.h"
 #include "kernels/simd/dot/tiles.h"
 
 namespace twite::cpu {
@@ -50,25 +50,33 @@ struct BlockLayout {
 
 class PackedWeights {
  public:
-  // Leaves the headers zero, and the blocks' input offsets to the caller.
-  PackedWeights(const WeightMatrix& matrix, const BlockLayout& layout);
+  // Only lays out the blocks, and leaves their input offsets to the caller.
+  PackedWeights(int32_t channels, int32_t words, const BlockLayout& layout);
+
+  // Packs into size() zeroed bytes, inside a maker (graph/derived.h), and leaves the headers zero.
+  void Fill(const WeightMatrix& matrix, std::byte* out);
+
+  // A recipe that starts with the layout.
+  graph::Recipe Recipe(std::string_view name) const;
 
   std::vector<Block>& blocks() { return blocks_; }
 
-  // One of a block's rows, header rows first.
+  // One of a block's rows, header rows first, after Fill.
   template <typename Word>
   Word* row(const Block& block, int index) const {
     const ptrdiff_t row_bytes = ptrdiff_t{block.vectors} * lanes_ * simd::kWordBytes;
-    return reinterpret_cast<Word*>(bytes_.data() + block.offset + index * row_bytes);
+    return reinterpret_cast<Word*>(bytes_ + block.offset + index * row_bytes);
   }
 
-  size_t size() const { return bytes_.size(); }
-  SharedBytes Freeze() && { return std::move(bytes_).Freeze(); }
+  size_t size() const { return size_; }
 
  private:
   int lanes_;
+  int header_rows_;
+  int32_t words_;
+  size_t size_ = 0;
   std::vector<Block> blocks_;
-  AlignedBytes bytes_;
+  std::byte* bytes_ = nullptr;
 };
 
 }  // namespace twite::cpu

@@ -22,36 +22,30 @@ class HeaderWriter {
         terms_(terms),
         kernels_(kernels),
         conv_(conv),
+        biases_(terms.bias.as<int32_t>()),
         code_bias_(kernels.unsigned_activations ? 128 : 0) {}
 
-  void Write() {
-    ConvProgram& program = conv_.program;
-    const portable::OutputRange& range = terms_.arithmetic.output;
-
-    program.int8_kernels = &kernels_;
-    program.int8 = MakeFinish(terms_, kernels_);
-    // With a filter this small and a bias below 2^30, raising the bias cannot make a sum wrap.
-    const bool relu = program.int8.flip == 0 && range.zero_point == INT8_MIN &&
-                      range.min == INT8_MIN && range.max == INT8_MAX &&
-                      problem_.widening.original.filter_size() <= 1 << 14;
-    for (Block& block : program.blocks) program.exact.push_back(WriteBlock(block, relu));
-    if (std::ranges::all_of(program.exact, [](const ExactLanes& e) { return e.lanes.empty(); })) {
-      program.exact.clear();
-    }
+  // The notes say for each block whether it got a ReLU's header. Then come the block and the lane
+  // of each channel that the vector code cannot rescale.
+  graph::Notes Write(bool relu) {
+    const std::vector<Block>& blocks = conv_.program.blocks;
+    notes_.resize(blocks.size());
+    for (int32_t index = 0; index < std::ssize(blocks); ++index) WriteBlock(index, relu);
+    return std::move(notes_);
   }
 
  private:
-  ExactLanes WriteBlock(Block& block, bool relu) {
+  void WriteBlock(int32_t index, bool relu) {
+    const Block& block = conv_.program.blocks[index];
     const int lanes = block.vectors * kernels_.tiles.lanes;
     auto* const header = conv_.packed.row<int32_t>(block, 0);
     kernels_.sum_weights(conv_.packed.row<uint8_t>(block, simd::kInt8HeaderRows), conv_.weight_rows,
                          block.vectors, header);
-    ExactLanes exact = {lanes};
     multipliers_.assign(lanes, kOne);
     for (int32_t lane = 0; lane < block.channels; ++lane) {
       const int32_t channel =
           conv_.ChannelOf(block.first_channel + lane, problem_.widening.original.output_channels);
-      const int32_t bias = terms_.bias.empty() ? 0 : terms_.bias[channel];
+      const int32_t bias = biases_.empty() ? 0 : biases_[channel];
       const portable::Multiplier multiplier = terms_.multipliers[channel];
       header[lane] = FoldInputZeroPoint(bias, header[lane]);
 
@@ -64,7 +58,7 @@ class HeaderWriter {
         }
         if (!ExactInFloat(multiplier,
                           passes::RangeOfSum(terms_.arithmetic, Filter(channel), bias))) {
-          exact.lanes.push_back({lane, multiplier});
+          notes_.insert(notes_.end(), {index, lane});
           relu = false;
           continue;
         }
@@ -74,20 +68,14 @@ class HeaderWriter {
       multipliers_[lane] = multiplier;
     }
 
-    block.relu = relu && kernels_.write_relu_scales(multipliers_.data(), lanes, header);
-    if (block.relu) {
-      const simd::TileFunctions& tiles = kernels_.relu_tiles;
-      const bool lanewise = conv_.program.staging == Staging::kInterleave;
-      block.tile = (lanewise ? tiles.lanewise : tiles.dense)[block.vectors - 1];
-    } else {
-      kernels_.write_scales(multipliers_.data(), lanes, header);
-    }
-    return exact;
+    relu = relu && kernels_.write_relu_scales(multipliers_.data(), lanes, header);
+    if (!relu) kernels_.write_scales(multipliers_.data(), lanes, header);
+    notes_[index] = relu ? 1 : 0;
   }
 
   std::span<const int8_t> Filter(int32_t channel) const {
     const auto size = static_cast<size_t>(problem_.widening.original.filter_size());
-    return {reinterpret_cast<const int8_t*>(problem_.weights) + channel * size, size};
+    return problem_.weights.as<int8_t>().subspan(channel * size, size);
   }
 
   // The tiles multiply raw codes.
@@ -109,9 +97,36 @@ class HeaderWriter {
   const Int8Terms& terms_;
   const simd::Int8Kernels& kernels_;
   ScheduledConv& conv_;
+  std::span<const int32_t> biases_;
   int32_t code_bias_;  // From int8 to the instruction set's own codes.
   std::vector<portable::Multiplier> multipliers_;
+  graph::Notes notes_;
 };
+
+void FollowNotes(const graph::Notes& notes, const Int8Terms& terms,
+                 const simd::Int8Kernels& kernels, ScheduledConv& conv) {
+  ConvProgram& program = conv.program;
+  const size_t count = program.blocks.size();
+  graph::RequireOfNotes(notes.size() >= count && (notes.size() - count) % 2 == 0);
+  const simd::TileFunctions& tiles = kernels.relu_tiles;
+  for (size_t index = 0; index < count; ++index) {
+    Block& block = program.blocks[index];
+    block.relu = notes[index] != 0;
+    if (block.relu) {
+      block.tile = (program.staging == Staging::kInterleave ? tiles.lanewise
+                                                            : tiles.dense)[block.vectors - 1];
+    }
+    if (notes.size() > count) program.exact.push_back({block.vectors * kernels.tiles.lanes});
+  }
+  for (size_t at = count; at < notes.size(); at += 2) {
+    const auto index = static_cast<uint32_t>(notes[at]);
+    const int32_t lane = notes[at + 1];
+    graph::RequireOfNotes(index < count && lane >= 0 && lane < program.blocks[index].channels);
+    const int32_t channel = conv.ChannelOf(program.blocks[index].first_channel + lane,
+                                           static_cast<int32_t>(terms.multipliers.size()));
+    program.exact[index].lanes.push_back({lane, terms.multipliers[channel]});
+  }
+}
 
 }  // namespace
 
@@ -125,9 +140,24 @@ simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& ker
           .flip = static_cast<uint8_t>(flip ? 0x80 : 0)};
 }
 
-void WriteInt8Headers(const ConvProblem& problem, const Int8Terms& terms,
-                      const simd::Int8Kernels& kernels, ScheduledConv& conv) {
-  HeaderWriter(problem, terms, kernels, conv).Write();
+void PackInt8(const ConvProblem& problem, const Int8Terms& terms, const simd::Int8Kernels& kernels,
+              ScheduledConv& conv) {
+  ConvProgram& program = conv.program;
+  const portable::OutputRange& range = terms.arithmetic.output;
+  program.int8_kernels = &kernels;
+  program.int8 = MakeFinish(terms, kernels);
+  // With a filter this small and a bias below 2^30, raising the bias cannot make a sum wrap.
+  const bool relu = program.int8.flip == 0 && range.zero_point == INT8_MIN &&
+                    range.min == INT8_MIN && range.max == INT8_MAX &&
+                    problem.widening.original.filter_size() <= 1 << 14;
+  conv.recipe.Add(terms.arithmetic, terms.bias,
+                  graph::LazyBytes(SharedBytes(std::as_bytes(terms.multipliers), nullptr)), relu,
+                  kernels.unsigned_activations, kernels.rescales_in_float);
+  graph::Notes notes;
+  Pack(
+      problem, conv, [&] { notes = HeaderWriter(problem, terms, kernels, conv).Write(relu); },
+      &notes);
+  FollowNotes(notes, terms, kernels, conv);
 }
 
 }  // namespace twite::cpu

@@ -10,7 +10,7 @@ namespace twite::cpu {
 
 struct Int8Terms {
   portable::Int8Arithmetic arithmetic;
-  std::span<const int32_t> bias;  // May be empty.
+  graph::LazyBytes bias;  // Of int32. May be empty.
   std::span<const portable::Multiplier> multipliers;
   bool unsigned_output = false;  // Whether the output is stored as int8 ^ 0x80.
 };
@@ -24,7 +24,8 @@ inline bool AlwaysExactInFloat(portable::Multiplier multiplier) {
 
 simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& kernels);
 
-void WriteInt8Headers(const ConvProblem& problem, const Int8Terms& terms,
-                      const simd::Int8Kernels& kernels, ScheduledConv& conv);
+// Packs the weights with their headers, and gives the program its finish.
+void PackInt8(const ConvProblem& problem, const Int8Terms& terms, const simd::Int8Kernels& kernels,
+              ScheduledConv& conv);
 
 }  // namespace twite::cpu

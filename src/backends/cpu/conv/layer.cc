@@ -20,7 +20,7 @@ std::optional<ScheduledConv> TrySliding(const ConvProblem& problem, const Int8Te
                                         simd::Isa isa) {
   if (!CanSlide(problem)) return std::nullopt;
   ScheduledConv scheduled = ScheduleSliding(problem);
-  WriteInt8Headers(problem, terms, simd::KernelsFor<simd::Int8Kernels>(isa), scheduled);
+  PackInt8(problem, terms, simd::KernelsFor<simd::Int8Kernels>(isa), scheduled);
   ConvProgram& program = scheduled.program;
   const bool relu = program.blocks[0].relu;
   if (!program.exact.empty() || std::ranges::count(program.blocks, !relu, &Block::relu) > 0) {
@@ -40,14 +40,14 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
   problem.input_flip = unsigned_input != kernels.unsigned_activations ? 0x80 : 0;
   problem.input_fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point +
                                             (kernels.unsigned_activations ? 128 : 0));
-  const Int8Terms terms = {conv.arithmetic, graph.Contents<int32_t>(node.operands[kBias]),
+  const Int8Terms terms = {conv.arithmetic, graph.Lazy(node.operands[kBias]),
                            graph.Contents<portable::Multiplier>(node.operands[kScales]),
                            node.operands[kOutput].element == DataType::kUInt8};
   if (std::optional<ScheduledConv> sliding = TrySliding(problem, terms, isa))
     return *std::move(sliding);
   ScheduledConv scheduled =
       IsDepthwise(conv.shape) ? ScheduleInterleaved(problem) : ScheduleDirect(problem);
-  WriteInt8Headers(problem, terms, kernels, scheduled);
+  PackInt8(problem, terms, kernels, scheduled);
   return scheduled;
 }
 
@@ -59,14 +59,18 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
   if (slides)
     program.slider = simd::KernelsFor<simd::SlidingKernels>(isa).real[conv.shape.rows.stride - 1];
   program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
-  if (const auto bias = graph.Contents<float>(node.operands[kBias]); !bias.empty()) {
+  const graph::LazyBytes bias = graph.Lazy(node.operands[kBias]);
+  scheduled.recipe.Add(bias);
+  Pack(problem, scheduled, [&] {
+    if (bias.empty()) return;
+    const std::span<const float> values = bias.as<float>();
     for (const Block& block : program.blocks) {
       for (int32_t lane = 0; lane < block.channels; ++lane) {
         scheduled.packed.row<float>(block, 0)[lane] =
-            bias[scheduled.ChannelOf(block.first_channel + lane, conv.shape.output_channels)];
+            values[scheduled.ChannelOf(block.first_channel + lane, conv.shape.output_channels)];
       }
     }
-  }
+  });
   return scheduled;
 }
 
@@ -100,7 +104,7 @@ Layer ScheduleLayer(graph::Graph& graph, const graph::Node& node, Target target,
   const ConvProblem problem = {
       .widening = Widen(shape, in_strips, element_size, tiles.lanes),
       .element_size = element_size,
-      .weights = graph.Contents<std::byte>(node.operands[kWeights]).data(),
+      .weights = graph.Lazy(node.operands[kWeights]),
       .tiles = &tiles,
       .header_rows = int8 != nullptr ? simd::kInt8HeaderRows : simd::kFloatHeaderRows,
       .input_has_slack = storage == graph::Storage::kTemporary || storage == graph::Storage::kState,
@@ -111,16 +115,15 @@ Layer ScheduleLayer(graph::Graph& graph, const graph::Node& node, Target target,
                                 ? Schedule(graph, node, *int8, problem, target.isa)
                                 : Schedule(graph, node, *node.As<FloatConv>(), problem, target.isa);
   scheduled.program.stager = &simd::KernelsFor<simd::StagingKernels>(target.isa);
-  return {std::move(scheduled.program), graph.AddConstant(std::move(scheduled.packed).Freeze()),
-          threads > 1};
+  return {std::move(scheduled.program), graph.AddConstant(std::move(scheduled.bytes)), threads > 1};
 }
 
 bool AreTwins(const graph::Graph& graph, const graph::Node& a, const graph::Node& b) {
   const auto same_contents = [&](ConvOperand which) {
-    const auto first = graph.Contents<std::byte>(a.operands[which]);
-    const auto second = graph.Contents<std::byte>(b.operands[which]);
-    return first.size() == second.size() &&
-           (first.data() == second.data() || std::ranges::equal(first, second));
+    const graph::LazyBytes first = graph.Lazy(a.operands[which]);
+    const graph::LazyBytes second = graph.Lazy(b.operands[which]);
+    return first.size() == second.size() && (first.identity() == second.identity() ||
+                                             std::ranges::equal(first.span(), second.span()));
   };
   const auto same_kind = [&](ConvOperand which) {
     return a.operands[which].element == b.operands[which].element &&

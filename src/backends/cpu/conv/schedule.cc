@@ -6,6 +6,21 @@
 
 namespace twite::cpu {
 
+void Pack(const ConvProblem& problem, ScheduledConv& conv,
+          const std::function<void()>& write_headers, graph::Notes* notes) {
+  // Not the images' size, so that a plan for another one finds the same weights.
+  const portable::ConvShape& shape = problem.widening.original;
+  conv.recipe.Add(problem.weights, problem.weight_zero_point, problem.element_size, shape.rows.taps,
+                  shape.columns.taps, shape.input_channels, shape.output_channels, shape.groups);
+  conv.bytes = graph::Derive(
+      conv.recipe, conv.packed.size(),
+      [&](std::byte* out) {
+        conv.packed.Fill(conv.matrix(), out);
+        write_headers();
+      },
+      notes);
+}
+
 ConvProgram EmptyProgram(const ConvProblem& problem) {
   const portable::ConvShape& shape = problem.widening.shape;
   ConvProgram program;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "backends/cpu/conv/blocks.h"
 #include "backends/cpu/conv/geometry.h"
@@ -13,7 +14,7 @@ namespace twite::cpu {
 struct ConvProblem {
   Widening widening;
   int32_t element_size = 0;
-  const std::byte* weights = nullptr;  // In the order of portable::Conv.
+  graph::LazyBytes weights;  // In the order of portable::Conv.
   int8_t weight_zero_point = 0;
   const simd::TileFunctions* tiles = nullptr;
   int header_rows = 0;
@@ -26,13 +27,17 @@ struct ConvProblem {
 };
 
 struct ScheduledConv {
-  ConvProgram program;        // Without its finish.
-  PackedWeights packed;       // With empty headers.
-  int32_t weight_rows = 0;    // How many rows follow a block's header.
-  int32_t weight_copies = 1;  // How many times those rows hold each weight.
+  ConvProgram program;   // Without its finish.
+  PackedWeights packed;  // Not filled yet.
+  // What `matrix` depends on, beside the layout, the shape and the weights with their zero point.
+  graph::Recipe recipe;
+  std::function<WeightMatrix()> matrix;  // It refers to the problem.
+  int32_t weight_rows = 0;               // How many rows follow a block's header.
+  int32_t weight_copies = 1;             // How many times those rows hold each weight.
   int64_t unpacked_weight_sum =
       0;                          // What the kernel itself adds to the sum of a channel's weights.
   std::vector<int32_t> channels;  // Of each lane, if they are not in order.
+  SharedBytes bytes;              // Set by Pack.
 
   int32_t ChannelOf(int32_t lane, int32_t count) const {
     return channels.empty() ? lane % count : channels[lane];
@@ -48,6 +53,11 @@ ScheduledConv ScheduleInterleaved(const ConvProblem& problem);
 // For most 3x3 depthwise convolutions. The caller picks the program's `slider`.
 bool CanSlide(const ConvProblem& problem);
 ScheduledConv ScheduleSliding(const ConvProblem& problem);
+
+// Packs the weights and then calls `write_headers`, unless a package or a context has the result.
+// What the headers depend on must be in `conv.recipe` by now. See graph/derived.h for `notes`.
+void Pack(const ConvProblem& problem, ScheduledConv& conv,
+          const std::function<void()>& write_headers, graph::Notes* notes = nullptr);
 
 // The parts that they share.
 

@@ -50,11 +50,17 @@ class DirectScheduler {
   }
 
   ScheduledConv Schedule() {
-    WeightMatrix matrix = LayOutWeights();
+    std::vector<int32_t> places = CoverWithWords();
+    const auto own_words = static_cast<int32_t>(words_.size());
     const bool spelled_out = ZeroPointIsCheaperAsTaps();
-    if (spelled_out) matrix = WithZeroPointTaps(matrix);
+    if (spelled_out) {
+      const std::vector<Word> once = words_;
+      words_.insert(words_.end(), once.begin(), once.end());
+    }
+    const auto words = static_cast<int32_t>(words_.size());
     const int32_t groups = lanewise_ ? 1 : shape_.groups;
-    PackedWeights packed(matrix, {*problem_.tiles, problem_.header_rows, lanewise_, groups});
+    PackedWeights packed(shape_.output_channels, words,
+                         {*problem_.tiles, problem_.header_rows, lanewise_, groups});
     ConvProgram program = EmptyProgram(problem_);
     for (Block& block : packed.blocks()) {
       const int32_t group = block.first_channel / (shape_.output_channels / groups);
@@ -66,8 +72,21 @@ class DirectScheduler {
     AddBands(program, packed.size());
     AddSlices(program);
 
-    const int64_t unpacked = int64_t{program.input_sum_factor} * matrix.words * simd::kWordBytes;
-    return {std::move(program), std::move(packed), matrix.words, 1, unpacked};
+    const int64_t unpacked = int64_t{program.input_sum_factor} * words * simd::kWordBytes;
+    graph::Recipe recipe = packed.Recipe("direct");
+    recipe.Add(places, spelled_out, lanewise_, problem_.widening.factor, columns().stride,
+               shape_.columns.taps);
+    auto matrix = [self = std::move(*this), places = std::move(places), own_words, spelled_out] {
+      WeightMatrix own = self.LayOutWeights(places, own_words);
+      return spelled_out ? self.WithZeroPointTaps(own) : std::move(own);
+    };
+    return {std::move(program),
+            std::move(packed),
+            std::move(recipe),
+            std::move(matrix),
+            words,
+            1,
+            unpacked};
   }
 
  private:
@@ -117,22 +136,20 @@ class DirectScheduler {
     return places;
   }
 
-  WeightMatrix LayOutWeights() {
-    const std::vector<int32_t> places = CoverWithWords();
+  WeightMatrix LayOutWeights(const std::vector<int32_t>& places, int32_t words) const {
+    const std::byte* const weights = problem_.weights.data();
     const ConvShape& original = problem_.widening.original;
-    const auto words = static_cast<int32_t>(words_.size());
     const size_t depth_bytes = static_cast<size_t>(shape_.depth()) * problem_.element_size;
     if (problem_.widening.factor == 1 && depth_bytes % simd::kWordBytes == 0) {
-      return {problem_.weights, shape_.output_channels, words};
+      return {weights, shape_.output_channels, words};
     }
     auto matrix = WeightMatrix::Filled(shape_.output_channels, words,
                                        static_cast<std::byte>(problem_.weight_zero_point));
     for (int32_t channel = 0; channel < shape_.output_channels; ++channel) {
       const int32_t pixel = channel / original.output_channels;
       const int32_t shift = lanewise_ ? 0 : pixel * original.columns.stride;
-      const std::byte* from =
-          problem_.weights + static_cast<size_t>(channel % original.output_channels) *
-                                 original.filter_size() * problem_.element_size;
+      const std::byte* from = weights + static_cast<size_t>(channel % original.output_channels) *
+                                            original.filter_size() * problem_.element_size;
       for (int32_t y = 0; y < original.rows.taps; ++y) {
         for (int32_t x = 0; x < original.columns.taps; ++x, from += depth_bytes) {
           std::memcpy(matrix.mutable_row(channel) + places[y * shape_.columns.taps + x + shift],
@@ -153,14 +170,12 @@ class DirectScheduler {
            std::ssize(words_) * vectors <= 12 + 4 * shape_.rows.taps;
   }
 
-  WeightMatrix WithZeroPointTaps(const WeightMatrix& matrix) {
+  WeightMatrix WithZeroPointTaps(const WeightMatrix& matrix) const {
     auto doubled = WeightMatrix::Filled(matrix.channels, 2 * matrix.words,
                                         static_cast<std::byte>(-problem_.weight_zero_point));
     for (int32_t channel = 0; channel < matrix.channels; ++channel) {
       std::memcpy(doubled.mutable_row(channel), matrix.row(channel), matrix.row_bytes());
     }
-    const std::vector<Word> once = words_;
-    words_.insert(words_.end(), once.begin(), once.end());
     return doubled;
   }
 

@@ -3,7 +3,6 @@
 // of the filter. A 3x3 filter then takes three dot products. At stride 1, two output rows share
 // each plane, with the weights (w0, w1, w2, 0) and (0, w0, w1, w2).
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "backends/cpu/conv/schedule.h"
@@ -38,28 +37,38 @@ class InterleavedScheduler {
         parts_(CountParts()) {}
 
   ScheduledConv Schedule() {
-    const WeightMatrix matrix = LayOutWeights();
-    PackedWeights packed(matrix, {*problem_.tiles, problem_.header_rows, true, 1, true});
+    const int32_t words = WordOf(phases_, 0, 0, 0);
+    PackedWeights packed(shape_.output_channels, words,
+                         {*problem_.tiles, problem_.header_rows, true, 1, true});
     ConvProgram program = EmptyProgram(problem_);
     AddSlices(program, packed.blocks());
     AddBands(program);
-    return {std::move(program), std::move(packed), matrix.words, phases_};
+    graph::Recipe recipe = packed.Recipe("interleaved");
+    recipe.Add(phases_, parts_, problem_.widening.factor);
+    return {std::move(program),
+            std::move(packed),
+            std::move(recipe),
+            [self = *this] { return self.LayOutWeights(); },
+            words,
+            phases_};
   }
 
  private:
-  int32_t Weight(size_t index) const {
-    return static_cast<int8_t>(problem_.weights[index]) - problem_.weight_zero_point;
-  }
+  int32_t Weight(int8_t code) const { return code - problem_.weight_zero_point; }
 
   // Less its zero point a weight may not fit in a byte, and is then the sum of several.
   int32_t CountParts() const {
     if (problem_.weight_zero_point == 0) return 1;
-    int32_t parts = 1;
-    for (size_t i = 0; i < static_cast<size_t>(shape_.input_channels) * shape_.filter_size(); ++i) {
-      const int32_t weight = Weight(i);
-      parts = std::max(parts, DivideRoundingUp(std::abs(weight), weight < 0 ? 128 : 127));
-    }
-    return parts;
+    const graph::Recipe recipe("parts", problem_.weights, problem_.weight_zero_point);
+    return graph::Analyze(recipe, {.min = 1, .max = 3}, [&] {
+      int32_t lowest = -1;
+      int32_t highest = 1;
+      for (const int8_t code : problem_.weights.as<int8_t>()) {
+        lowest = std::min(lowest, Weight(code));
+        highest = std::max(highest, Weight(code));
+      }
+      return graph::Notes{std::max(DivideRoundingUp(-lowest, 128), DivideRoundingUp(highest, 127))};
+    })[0];
   }
 
   int32_t WordOf(int32_t phase, int32_t plane, int32_t column_tap, int32_t part) const {
@@ -69,6 +78,7 @@ class InterleavedScheduler {
   WeightMatrix LayOutWeights() const {
     auto matrix = WeightMatrix::Filled(shape_.output_channels, WordOf(phases_, 0, 0, 0), {});
     const size_t row_bytes = matrix.row_bytes();
+    const std::span<const int8_t> codes = problem_.weights.as<int8_t>();
     for (int32_t y = 0; y < rows_.taps; ++y) {
       for (int32_t x = 0; x < shape_.columns.taps; ++x) {
         for (int32_t phase = 0; phase < phases_; ++phase) {
@@ -78,7 +88,7 @@ class InterleavedScheduler {
           for (int32_t pixel = 0; pixel < problem_.widening.factor; ++pixel) {
             for (size_t channel = 0; channel < static_cast<size_t>(shape_.input_channels);
                  ++channel, to += row_bytes) {
-              int32_t left = Weight((channel * rows_.taps + y) * shape_.columns.taps + x);
+              int32_t left = Weight(codes[(channel * rows_.taps + y) * shape_.columns.taps + x]);
               for (ptrdiff_t part = 0; part < parts_; ++part) {
                 const int32_t taken = std::clamp(left, INT8_MIN, INT8_MAX);
                 to[part * simd::kWordBytes] = static_cast<std::byte>(taken);

@@ -66,21 +66,33 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem) {
   const int32_t block_lanes = VectorBytes(problem) / size;
 
   const int32_t row_words = size == 1 ? 1 : kSlidingTaps;
-  auto matrix = WeightMatrix::Filled(block_count * block_lanes, kSlidingTaps * row_words, {});
-  std::vector<int32_t> channels(matrix.channels);
-  for (int32_t lane = 0; lane < matrix.channels; ++lane) {
-    const int32_t element =
-        lane / block_lanes * block_lanes + ElementOfLane(problem, lane % block_lanes);
-    channels[lane] = element % shape.input_channels;
-    const size_t row_bytes = static_cast<size_t>(kSlidingTaps) * size;
-    const std::byte* filter = problem.weights + row_bytes * kSlidingTaps * channels[lane];
-    for (size_t y = 0; y < kSlidingTaps; ++y) {
-      std::copy_n(filter + y * row_bytes, row_bytes,
-                  matrix.mutable_row(lane) + y * row_words * kWordBytes);
+  const int32_t words = kSlidingTaps * row_words;
+  std::vector<int32_t> channels(static_cast<size_t>(block_count) * block_lanes);
+  for (int32_t lane = 0; lane < block_lanes; ++lane) {
+    const int32_t step = block_lanes % shape.input_channels;
+    int32_t channel = ElementOfLane(problem, lane) % shape.input_channels;
+    for (int32_t block = 0; block < block_count; ++block) {
+      channels[block * block_lanes + lane] = channel;
+      channel += channel + step < shape.input_channels ? step : step - shape.input_channels;
     }
   }
+  const auto lay_out = [&problem, channels, size, row_words, words] {
+    auto matrix = WeightMatrix::Filled(static_cast<int32_t>(channels.size()), words, {});
+    const std::byte* const weights = problem.weights.data();
+    const size_t row_bytes = static_cast<size_t>(kSlidingTaps) * size;
+    for (int32_t lane = 0; lane < matrix.channels; ++lane) {
+      const std::byte* filter = weights + row_bytes * kSlidingTaps * channels[lane];
+      for (size_t y = 0; y < kSlidingTaps; ++y) {
+        std::copy_n(filter + y * row_bytes, row_bytes,
+                    matrix.mutable_row(lane) + y * row_words * kWordBytes);
+      }
+    }
+    return matrix;
+  };
   const simd::TileFunctions block_shape = {problem.tiles->lanes, kWordBytes / size};
-  PackedWeights packed(matrix, {block_shape, problem.header_rows, true, 1, true});
+  PackedWeights packed(block_count * block_lanes, words,
+                       {block_shape, problem.header_rows, true, 1, true});
+  graph::Recipe recipe = packed.Recipe("sliding");
 
   ConvProgram program = EmptyProgram(problem);
   program.blocks = packed.blocks();
@@ -114,7 +126,9 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem) {
   }
   return {.program = std::move(program),
           .packed = std::move(packed),
-          .weight_rows = matrix.words,
+          .recipe = std::move(recipe),
+          .matrix = lay_out,
+          .weight_rows = words,
           .unpacked_weight_sum = int64_t{-problem.weight_zero_point} * shape.filter_size(),
           .channels = std::move(channels)};
 }

@@ -75,7 +75,7 @@ std::vector<Run> FindRuns(graph::Graph& graph) {
 
 std::vector<Layer> ScheduleLayers(graph::Graph& graph, std::span<Run> runs, Target target) {
   std::vector<Layer> layers;
-  std::map<const std::byte*, const Run*> by_weights;
+  std::map<std::pair<const void*, size_t>, const Run*> by_weights;
   for (Run& run : runs) {
     run.first_layer = layers.size();
     if (run.nodes.size() > 1) {
@@ -86,7 +86,7 @@ std::vector<Layer> ScheduleLayers(graph::Graph& graph, std::span<Run> runs, Targ
       continue;
     }
     const graph::Node& node = run.nodes[0];
-    const Run*& earlier = by_weights[graph.Contents<std::byte>(node.operands[kWeights]).data()];
+    const Run*& earlier = by_weights[graph.Lazy(node.operands[kWeights]).identity()];
     const bool twin = earlier != nullptr && AreTwins(graph, node, earlier->nodes[0]);
     layers.push_back(twin ? Layer(layers[earlier->first_layer])
                           : ScheduleLayer(graph, node, target));

@@ -58,14 +58,15 @@ struct BlockwiseProgram {
   }
 };
 
-SharedBytes Pack(const graph::Graph& graph, const graph::Node& node,
-                 const BlockwiseProgram& program) {
+void Fill(const graph::Graph& graph, const graph::Node& node, const BlockwiseProgram& program,
+          std::byte* out) {
   const portable::BlockwiseDense& dense = program.dense;
   const int8_t* weights = graph.Contents<int8_t>(node.operands[hybrid::kWeights]).data();
   const float* scale = graph.Contents<float>(node.operands[hybrid::kWeightScales]).data();
   const auto bias = graph.Contents<float>(node.operands[hybrid::kBias]);
   const size_t lanes = program.lanes();
-  AlignedBytes packed(program.panels() * program.panel_words() * simd::kWordBytes);
+  auto* const words = reinterpret_cast<uint32_t*>(out);
+  auto* const reals = reinterpret_cast<float*>(out);
   for (size_t unit = 0; unit < static_cast<size_t>(dense.units); ++unit) {
     const size_t header = unit / lanes * program.panel_words() + unit % lanes;
     size_t word = header + simd::kPanelHeaderRows * lanes;
@@ -75,21 +76,32 @@ SharedBytes Pack(const graph::Graph& graph, const graph::Node& node,
       for (int32_t i = 0; i < dense.block_size; i += 8, weights += 8, word += lanes) {
         uint32_t pair[2];
         std::memcpy(pair, weights, sizeof(pair));
-        packed.as<uint32_t>()[word] = (pair[0] & 0x0f0f0f0f) | (pair[1] << 4 & 0xf0f0f0f0);
+        words[word] = (pair[0] & 0x0f0f0f0f) | (pair[1] << 4 & 0xf0f0f0f0);
       }
-      packed.as<float>()[word] = *scale / 16;
+      reals[word] = *scale / 16;
       word += lanes;
     }
-    packed.as<float>()[header + simd::kPanelWeightSums * lanes] = static_cast<float>(total);
-    packed.as<float>()[header + simd::kPanelBias * lanes] = bias.empty() ? 0 : bias[unit];
+    reals[header + simd::kPanelWeightSums * lanes] = static_cast<float>(total);
+    reals[header + simd::kPanelBias * lanes] = bias.empty() ? 0 : bias[unit];
   }
-  return std::move(packed).Freeze();
 }
 
-bool FitsNibbles(std::span<const int8_t> weights) {
-  uint8_t all = 0;
-  for (const int8_t weight : weights) all |= static_cast<uint8_t>(weight + 8);
-  return all < 16;
+SharedBytes Pack(const graph::Graph& graph, const graph::Node& node,
+                 const BlockwiseProgram& program) {
+  graph::Recipe recipe("blockwise", program.lanes(), program.dense.units, program.dense.block_size);
+  for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
+    recipe.Add(graph.Lazy(node.operands[operand]));
+  }
+  return graph::Derive(recipe, program.panels() * program.panel_words() * simd::kWordBytes,
+                       [&](std::byte* out) { Fill(graph, node, program, out); });
+}
+
+bool FitsNibbles(const graph::LazyBytes& weights) {
+  return graph::Analyze(graph::Recipe("nibbles", weights), {}, [&] {
+           uint8_t all = 0;
+           for (const int8_t weight : weights.as<int8_t>()) all |= static_cast<uint8_t>(weight + 8);
+           return graph::Notes{all < 16 ? 1 : 0};
+         })[0] != 0;
 }
 
 }  // namespace
@@ -100,8 +112,7 @@ void TuneBlockwiseLayers(graph::Graph& graph, Target target) {
     const auto* dense = node.As<portable::BlockwiseDense>();
     if (dense == nullptr || dense->blocks == 0 || dense->block_size % 8 != 0) continue;
     const graph::Operand input = hybrid::FloatInput(graph, uses, node);
-    if (!input.present() || !FitsNibbles(graph.Contents<int8_t>(node.operands[hybrid::kWeights])))
-      continue;
+    if (!input.present() || !FitsNibbles(graph.Lazy(node.operands[hybrid::kWeights]))) continue;
     const BlockwiseProgram program = {simd::KernelsFor<simd::HybridKernels>(target.isa), *dense};
     const int threads =
         UsefulThreads({dense->rows, {1, 1, 1}, {1, 1, 1}, program.depth(), dense->units, 1}, 1,

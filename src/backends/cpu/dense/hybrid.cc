@@ -74,13 +74,12 @@ struct HybridProgram {
   }
 };
 
-PackedWeights Pack(const graph::Graph& graph, const graph::Node& node, const HybridProgram& program,
-                   const simd::Int8Kernels& int8_kernels) {
+void Fill(const graph::Graph& graph, const graph::Node& node, const HybridProgram& program,
+          const simd::Int8Kernels& int8_kernels, PackedWeights& packed, std::byte* out) {
   const auto bias = graph.Contents<float>(node.operands[hybrid::kBias]);
   const auto scales = graph.Contents<float>(node.operands[hybrid::kWeightScales]);
-  PackedWeights packed = program.bands.Pack(
-      graph.Contents<std::byte>(node.operands[hybrid::kWeights]).data(),
-      {program.kernels.tiles, simd::kHybridHeaderRows, false, program.layer.shape.groups});
+  packed.Fill(
+      program.bands.Matrix(graph.Contents<std::byte>(node.operands[hybrid::kWeights]).data()), out);
   for (const Block& block : packed.blocks()) {
     int8_kernels.sum_weights(packed.row<uint8_t>(block, simd::kHybridHeaderRows),
                              program.bands.words(), block.vectors,
@@ -91,7 +90,6 @@ PackedWeights Pack(const graph::Graph& graph, const graph::Node& node, const Hyb
       packed.row<float>(block, simd::kHybridBias)[lane] = bias.empty() ? 0 : bias[channel];
     }
   }
-  return packed;
 }
 
 void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
@@ -102,10 +100,19 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
                            {layer.shape, {.output_size = sizeof(float)}},
                            int8_kernels.unsigned_activations ? 128 : 0};
   const int threads = UsefulThreads(layer.shape, 1, int8_kernels.tiles.lanes, target.threads);
-  PackedWeights packed = Pack(graph, node, program, int8_kernels);
+  PackedWeights packed(layer.shape.output_channels, program.bands.words(),
+                       {program.kernels.tiles, simd::kHybridHeaderRows, false, layer.shape.groups});
+  graph::Recipe recipe = packed.Recipe("hybrid");
+  recipe.Add(program.bands.run_bytes());
+  for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
+    recipe.Add(graph.Lazy(node.operands[operand]));
+  }
+  const SharedBytes bytes = graph::Derive(recipe, packed.size(), [&](std::byte* out) {
+    Fill(graph, node, program, int8_kernels, packed, out);
+  });
   program.bands.Schedule(packed.blocks(), packed.size(), threads);
   const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
-  node.operands = {input, graph::Reading(graph.AddConstant(std::move(packed).Freeze())),
+  node.operands = {input, graph::Reading(graph.AddConstant(bytes)),
                    graph::Writing(graph.AddScratch(scratch)), node.operands[hybrid::kOutput]};
   Replace(node,
           {Format("{} hybrid conv", simd::Name(target.isa)), node.op->multiply_accumulates(),

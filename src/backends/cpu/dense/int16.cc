@@ -85,17 +85,17 @@ bool IsTunable(const graph::Graph& graph, const graph::Node& node, const Int16Co
                              [](int64_t bias) { return bias > -kBiasLimit && bias < kBiasLimit; });
 }
 
-PackedWeights Pack(const graph::Graph& graph, const graph::Node& node,
-                   const Int16Program& program) {
+void Fill(const graph::Graph& graph, const graph::Node& node, const Int16Program& program,
+          PackedWeights& packed, std::byte* out) {
   const portable::ConvShape& shape = program.bands.shape();
   const bool lanewise = program.lanewise();
   const auto weights = graph.Contents<int8_t>(node.operands[kWeights]);
   const auto bias = graph.Contents<int64_t>(node.operands[kBias]);
   const auto multipliers = graph.Contents<portable::Multiplier>(node.operands[kScales]);
   const std::vector<int32_t> words(weights.begin(), lanewise ? weights.end() : weights.begin());
-  PackedWeights packed = program.bands.Pack(
-      lanewise ? std::as_bytes(std::span(words)).data() : std::as_bytes(weights).data(),
-      {program.kernels.tiles, simd::kInt16HeaderRows, lanewise, lanewise ? 1 : shape.groups});
+  packed.Fill(program.bands.Matrix(lanewise ? std::as_bytes(std::span(words)).data()
+                                            : std::as_bytes(weights).data()),
+              out);
   // What the tiles see of an activation of zero.
   const int64_t zero = lanewise ? 0 : program.kernels.flip > 0xff ? 32768 : -128;
   for (const Block& block : packed.blocks()) {
@@ -112,7 +112,6 @@ PackedWeights Pack(const graph::Graph& graph, const graph::Node& node,
           static_cast<double>(start) * scale + 0.5;
     }
   }
-  return packed;
 }
 
 }  // namespace
@@ -130,11 +129,18 @@ void TuneInt16Layers(graph::Graph& graph, Target target) {
         static_cast<int16_t>(conv->arithmetic.output.min),
         static_cast<int16_t>(conv->arithmetic.output.max)};
     const int threads = UsefulThreads(shape, sizeof(int16_t), kernels.tiles.lanes, target.threads);
-    PackedWeights packed = Pack(graph, node, program);
+    PackedWeights packed(
+        shape.output_channels, program.bands.words(),
+        {kernels.tiles, simd::kInt16HeaderRows, lanewise, lanewise ? 1 : shape.groups});
+    graph::Recipe recipe = packed.Recipe("int16");
+    recipe.Add(program.bands.run_bytes(), lanewise, kernels.flip);
+    for (const int operand : {kWeights, kBias, kScales})
+      recipe.Add(graph.Lazy(node.operands[operand]));
+    const SharedBytes bytes = graph::Derive(
+        recipe, packed.size(), [&](std::byte* out) { Fill(graph, node, program, packed, out); });
     program.bands.Schedule(packed.blocks(), packed.size(), threads);
     const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
-    node.operands = {node.operands[kInput],
-                     graph::Reading(graph.AddConstant(std::move(packed).Freeze())),
+    node.operands = {node.operands[kInput], graph::Reading(graph.AddConstant(bytes)),
                      graph::Writing(graph.AddScratch(scratch)), node.operands[kOutput]};
     Replace(node,
             {Format("{} int16 {}", simd::Name(target.isa), lanewise ? "depthwise" : "conv"),

@@ -43,16 +43,14 @@ StagedBands::StagedBands(const portable::ConvShape& shape, Layout layout)
   }
 }
 
-PackedWeights StagedBands::Pack(const std::byte* weights, const BlockLayout& layout) const {
-  if (run_bytes_ % kWordBytes == 0) {
-    return {{weights, shape_.output_channels, words()}, layout};
-  }
+WeightMatrix StagedBands::Matrix(const std::byte* weights) const {
+  if (run_bytes_ % kWordBytes == 0) return {weights, shape_.output_channels, words()};
   auto matrix = WeightMatrix::Filled(shape_.output_channels, words(), std::byte{0});
   for (size_t run = 0; run < shape_.output_channels * taps_.size(); ++run) {
     std::memcpy(matrix.mutable_row(0) + run * RoundUp(run_bytes_, kWordBytes),
                 weights + run * run_bytes_, run_bytes_);
   }
-  return {matrix, layout};
+  return matrix;
 }
 
 void StagedBands::Schedule(std::vector<Block> blocks, size_t weight_bytes, int threads) {

@@ -47,8 +47,10 @@ class StagedBands {
   // FitsTiles holds for `shape`.
   StagedBands(const portable::ConvShape& shape, Layout layout);
 
-  // `weights` are in the order of portable::Conv. The headers are left empty.
-  PackedWeights Pack(const std::byte* weights, const BlockLayout& layout) const;
+  int32_t run_bytes() const { return run_bytes_; }
+
+  // `weights` are in the order of portable::Conv.
+  WeightMatrix Matrix(const std::byte* weights) const;
   void Schedule(std::vector<Block> blocks, size_t weight_bytes, int threads);
 
   const portable::ConvShape& shape() const { return shape_; }

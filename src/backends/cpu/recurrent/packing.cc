@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <utility>
+#include "graph/derived.h"
 
 namespace twite::cpu {
 
@@ -18,27 +19,28 @@ bool HasSlack(const graph::Graph& graph, const graph::Value& value) {
 
 simd::PackedMatrix PackMatrix(graph::Graph& graph, graph::Operand& weights, GateRows rows,
                               size_t word_bytes) {
-  const std::span<const std::byte> source = graph.Contents<std::byte>(weights);
+  const graph::LazyBytes source = graph.Lazy(weights);
   const int32_t count = rows.gates * rows.units;
   const size_t row_bytes = source.size() / count;
   const size_t words = DivideRoundingUp(row_bytes, word_bytes);
   const size_t group_rows = size_t{simd::kGroupVectors} * rows.lanes;
   const size_t pitch = group_rows * word_bytes;
 
-  AlignedBytes packed(rows.height() * words * word_bytes);
-  for (int32_t row = 0; row < count; ++row) {
-    const size_t place = rows.Place(row);
-    std::byte* to =
-        packed.data() + place / group_rows * words * pitch + place % group_rows * word_bytes;
-    const std::byte* from = source.data() + row * row_bytes;
-    size_t done = 0;
-    for (; word_bytes == 4 && done + 4 <= row_bytes; done += 4, to += pitch) {
-      std::memcpy(to, from + done, 4);
+  const auto fill = [&](std::byte* out) {
+    for (int32_t row = 0; row < count; ++row) {
+      const size_t place = rows.Place(row);
+      std::byte* to = out + place / group_rows * words * pitch + place % group_rows * word_bytes;
+      const std::byte* from = source.data() + row * row_bytes;
+      size_t done = 0;
+      for (; word_bytes == 4 && done + 4 <= row_bytes; done += 4, to += pitch) {
+        std::memcpy(to, from + done, 4);
+      }
+      for (; word_bytes == 1 && done < row_bytes; ++done, to += pitch) *to = from[done];
+      if (done < row_bytes) std::memcpy(to, from + done, row_bytes - done);
     }
-    for (; word_bytes == 1 && done < row_bytes; ++done, to += pitch) *to = from[done];
-    if (done < row_bytes) std::memcpy(to, from + done, row_bytes - done);
-  }
-  weights = graph::Reading(graph.AddConstant(std::move(packed).Freeze()));
+  };
+  weights = graph::Reading(graph.AddConstant(graph::Derive(
+      graph::Recipe("gates", source, rows, word_bytes), rows.height() * words * word_bytes, fill)));
   return {nullptr, static_cast<int32_t>(rows.height() / group_rows), static_cast<int32_t>(words)};
 }
 

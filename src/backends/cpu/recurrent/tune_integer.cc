@@ -8,6 +8,7 @@
 #include "backends/cpu/recurrent/tune_recurrent.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
+#include "graph/derived.h"
 #include "kernels/portable/lstm_cells.h"
 
 namespace twite::cpu {
@@ -18,15 +19,25 @@ using WideningConv = portable::Conv<portable::IntegerArithmetic<int8_t, int32_t,
 
 // For each row, its bias less what codes that are `excess` too high add to its sum. Nothing if a
 // sum could reach 2^30.
-std::optional<std::vector<int32_t>> Offsets(std::span<const int8_t> weights, int32_t rows,
+std::optional<std::vector<int32_t>> Offsets(const graph::LazyBytes& weights, int32_t rows,
                                             std::span<const int32_t> biases, int32_t excess) {
   const size_t depth = weights.size() / rows;
-  std::vector<int32_t> offsets(rows);
+  if (depth * 128 * 255 >= 1 << 30) return std::nullopt;
+  const graph::NoteBounds bounds = {static_cast<size_t>(rows), static_cast<int32_t>(depth) * -128,
+                                    static_cast<int32_t>(depth) * 127};
+  std::vector<int32_t> offsets =
+      graph::Analyze(graph::Recipe("row sums", weights, rows), bounds, [&] {
+        graph::Notes sums(rows);
+        for (int32_t row = 0; row < rows; ++row) {
+          const auto own = weights.as<int8_t>().subspan(row * depth, depth);
+          sums[row] = std::accumulate(own.begin(), own.end(), 0);
+        }
+        return sums;
+      });
   for (int32_t row = 0; row < rows; ++row) {
     const int64_t bias = biases.empty() ? 0 : biases[row];
     if (std::abs(bias) + static_cast<int64_t>(depth) * 128 * 255 >= 1 << 30) return std::nullopt;
-    const auto own = weights.subspan(row * depth, depth);
-    offsets[row] = static_cast<int32_t>(bias - excess * std::accumulate(own.begin(), own.end(), 0));
+    offsets[row] = static_cast<int32_t>(bias - int64_t{excess} * offsets[row]);
   }
   return offsets;
 }
@@ -47,7 +58,7 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, const portable::Int8Lstm& 
   const auto& kernels = simd::KernelsFor<Kernels>(target.isa);
   const GateRows rows = {lstm.gates, lstm.shape.units, kernels.lanes};
   const auto offsets =
-      Offsets(graph.Contents<int8_t>(operands[kRecurrentWeights]), rows.gates * rows.units,
+      Offsets(graph.Lazy(operands[kRecurrentWeights]), rows.gates * rows.units,
               graph.Contents<int32_t>(operands[kOffsets]), kernels.unsigned_activations ? 128 : 0);
   if (!offsets) return;
 
@@ -93,7 +104,7 @@ void TuneExtendedLstm(graph::Graph& graph, graph::Node& node,
                         GateRows rows) -> std::optional<simd::PackedMatrix> {
     if (!operands[weights].present()) return simd::PackedMatrix{};
     const auto offsets =
-        Offsets(graph.Contents<int8_t>(operands[weights]), rows.gates * rows.units,
+        Offsets(graph.Lazy(operands[weights]), rows.gates * rows.units,
                 graph.Contents<int32_t>(operands[biases]), kernels.unsigned_activations ? 128 : 0);
     if (!offsets) return std::nullopt;
     operands[biases] = PackIntegers(graph, *offsets, rows);
@@ -139,7 +150,7 @@ void TuneDense(graph::Graph& graph, graph::Node& node, const WideningConv& conv,
   const GateRows rows = {conv.shape.output_channels / units, units, kernels.lanes};
   if (rows.gates > portable::kLstmGates) return;
   const auto offsets =
-      Offsets(graph.Contents<int8_t>(operands[kWeights]), conv.shape.output_channels,
+      Offsets(graph.Lazy(operands[kWeights]), conv.shape.output_channels,
               graph.Contents<int32_t>(operands[kBias]),
               conv.arithmetic.input_zero_point + (kernels.unsigned_activations ? 128 : 0));
   if (!offsets) return;
