@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-twite_sources(sources base tflite abi graph ops passes memory backends runtime)
+twite_sources(sources base tflite abi graph ops passes memory backends runtime async)
 add_library(twite STATIC ${sources})
 add_library(twite::twite ALIAS twite)
 target_include_directories(twite

@@ -24,6 +24,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   set_tests_properties(unit_without_dot_product PROPERTIES ENVIRONMENT "TWITE_ISA=neon")
 endif()
 
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/pipeline pipeline)
+add_executable(twite_async_bench ${PROJECT_SOURCE_DIR}/bench/async.cc)
+target_link_libraries(twite_async_bench PRIVATE twite)
+
 add_executable(twite_raw_runner runner/raw_runner.cc)
 target_link_libraries(twite_raw_runner PRIVATE twite)
 

@@ -75,8 +75,9 @@ class Task {
 
   // Kernels read and write bound memory in place. It must be at least as large as the tensor and
   // aligned to its element, and an output may overlap nothing. A binding lasts until it is
-  // replaced. An output that has none, or kNone, gets memory that belongs to the task. One whose
-  // shape may depend on the input data is copied to its memory, if it fits.
+  // replaced. kNone, or an empty span, ends it. An output that has none gets memory that belongs to
+  // the task. One whose shape may depend on the input data is copied to its memory, if it fits.
+  // Strings are laid out as in a model file.
   Status BindInput(int position, BufferHandle buffer);
   Status BindOutput(int position, BufferHandle buffer);
   // Host memory needs no registration.
@@ -112,8 +113,8 @@ class Task {
   // Submit and Wait in one, which is a little cheaper.
   Status Run();
 
-  // A task that has not started completes at once, with kCancelled. One that is running does so the
-  // next time that it goes round a loop, or else completes as usual.
+  // A task that has not started completes at once, with kCancelled. One that is running does so
+  // before its next step, if it has one, and may have advanced a part of the model's state.
   void Cancel();
 
   // Waits, and gives up the task's memory and fences. Later submissions fail.

@@ -9,6 +9,14 @@ namespace twite {
 // Longer than the gap between two layers, or two calls from a loop; too short to notice when idle.
 inline constexpr std::chrono::microseconds kSpinTime{200};
 
+inline void Pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 // Spins until `done`, or gives up after kSpinTime.
 template <typename Condition>
 bool SpinUntil(const Condition& done) {
@@ -16,11 +24,7 @@ bool SpinUntil(const Condition& done) {
   do {
     for (int i = 0; i < 256; ++i) {
       if (done()) return true;
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#elif defined(__aarch64__)
-      asm volatile("yield");
-#endif
+      Pause();
     }
     std::this_thread::yield();  // In case the thread that we wait for needs this core.
   } while (std::chrono::steady_clock::now() < deadline);

@@ -14,7 +14,7 @@ LAYERS = [
     ["ops", "passes"],
     ["backends"],
     ["runtime", "codegen"],
-    ["sim"],
+    ["sim", "async"],
     ["kit"],
     ["c_api", "cli", "plugin"],
 ]
