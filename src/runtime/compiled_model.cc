@@ -30,6 +30,13 @@ CompiledModel::CompiledModel(SharedBytes bytes, const std::string& folder,
       isa_(simd::ChooseIsa()),
       kernels_(options) {}
 
+CompiledModel::CompiledModel(tflite::Model file)
+    : budget_(std::make_shared<MemoryBudget>(file.limits.memory_bytes)),
+      file_(std::move(file)),
+      strings_(ops::ConstantStrings(file_)),
+      isa_(simd::ChooseIsa()),
+      kernels_(ModelOptions()) {}
+
 Signature CompiledModel::ChooseSignature(const std::string& key) const {
   std::string known;
   for (const Signature& signature : file_.signatures) {

@@ -19,6 +19,8 @@ namespace twite {
 class CompiledModel {
  public:
   CompiledModel(SharedBytes bytes, const std::string& folder, const ModelOptions& options);
+  // From a graph that was never a file, and that holds all that the reader would have checked.
+  explicit CompiledModel(tflite::Model file);
 
   const SharedBytes& bytes() const { return bytes_; }
   const tflite::Model& file() const { return file_; }

@@ -39,13 +39,14 @@ void Port::Release() {
   bytes_ = 0;
 }
 
+int Port::alignment() const { return std::min(BitsPerElement(info_.element) / 8, 8); }
+
 void Port::Bind(std::span<std::byte> memory) {
   if (!memory.empty()) {
     RequireSize(memory.size());
-    const int alignment = std::min(BitsPerElement(info_.element) / 8, 8);
-    if (reinterpret_cast<uintptr_t>(memory.data()) % alignment != 0) {
+    if (reinterpret_cast<uintptr_t>(memory.data()) % alignment() != 0) {
       Fail(StatusCode::kInvalidArgument, "the memory for {} must be aligned to {} bytes",
-           Describe(), alignment);
+           Describe(), alignment());
     }
   }
   bound_ = memory;

@@ -33,6 +33,8 @@ class Port {
   // Leaves it with no memory.
   void Release();
 
+  // What bound memory must be aligned to, in bytes.
+  int alignment() const;
   void Bind(std::span<std::byte> memory);
 
   // Fails unless `bytes` is the tensor's size.

@@ -28,14 +28,7 @@ Port& At(std::vector<Port>& ports, std::string_view role, int position) {
 Session::Session(std::shared_ptr<CompiledModel> model, const InstanceOptions& options,
                  std::shared_ptr<StateStore> state)
     : model_(std::move(model)), state_(std::move(state)) {
-  if (options.num_threads < 1) {
-    Fail(StatusCode::kInvalidArgument, "num_threads is {}; it must be at least 1",
-         options.num_threads);
-  }
-  // Threads beyond the cores would only wait for each other.
-  if (options.num_threads > 1) {
-    key_.threads = std::min({options.num_threads, AvailableCores(), kMaxThreads});
-  }
+  SetThreads(options.num_threads);
   key_.backend = backends::Open(options.backend);
   const Signature signature = model_->ChooseSignature(options.signature);
   const tflite::Subgraph& subgraph = model_->file().subgraphs[signature.subgraph];
@@ -110,6 +103,32 @@ void Session::BindOutput(int position, std::span<std::byte> memory) {
   output.Bind(memory);
   Executor& executor = variants_.current();
   executor.Place(executor.plan().graph.outputs[position], output.memory().data());
+}
+
+void Session::Unbind() {
+  for (int i = 0; i < std::ssize(inputs_); ++i) {
+    if (inputs_[i].bound()) BindInput(i, {});
+  }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (!outputs_[i].bound()) continue;
+    outputs_[i].Bind({});
+    if (!attached_) continue;
+    Executor& executor = variants_.current();
+    executor.Place(executor.plan().graph.outputs[i], outputs_[i].memory().data());
+  }
+}
+
+void Session::SetThreads(int num_threads) {
+  if (num_threads < 1) {
+    Fail(StatusCode::kInvalidArgument, "num_threads is {}; it must be at least 1", num_threads);
+  }
+  // Threads beyond the cores would only wait for each other.
+  const int threads = num_threads == 1 ? 1 : std::min({num_threads, AvailableCores(), kMaxThreads});
+  if (threads == key_.threads) return;
+  key_.threads = threads;
+  context_.pool = nullptr;
+  pool_.reset();
+  planned_ = attached_ = false;
 }
 
 bool Session::HasFixedShape(int position) {

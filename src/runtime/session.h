@@ -37,6 +37,10 @@ class Session {
   void SetStrings(int position, std::span<const std::string_view> strings);
   void BindInput(int position, std::span<std::byte> memory);
   void BindOutput(int position, std::span<std::byte> memory);
+  // Ends every binding, without preparing.
+  void Unbind();
+  // Plans again, at the next Prepare, if that changes how many threads a run may use.
+  void SetThreads(int num_threads);
   // Prepares, and tells whether an output's shape is known before a run, so that it can be bound.
   bool HasFixedShape(int position);
   // Makes these inner tensors, and no others, results of each run.
