@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstring>
 #include <functional>
+#include <future>
 #include <vector>
 
 #include "base/error.h"
@@ -22,7 +23,7 @@ namespace twite {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr int kRounds = 15;
+constexpr int kRounds = 9;
 constexpr std::chrono::milliseconds kRoundTime{20};
 
 Model Negation(int32_t count) {
@@ -69,6 +70,14 @@ double Time(const std::function<void()>& call) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count() / calls;
 }
 
+// The most that two cores can give: calls each microsecond on two threads that share nothing.
+double RateOfTwoThreads(Instance& first, Instance& second) {
+  const auto rate = [](Instance& instance) { return 1 / Time([&] { ThrowIfFailed(instance.Run()); }); };
+  std::future<double> other = std::async(std::launch::async, rate, std::ref(second));
+  const double own = rate(first);
+  return own + other.get();
+}
+
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
@@ -76,6 +85,7 @@ double Median(std::vector<double> values) {
 
 void Measure(const std::string& name, const Model& model) {
   Instance instance = ValueOrThrow(Instance::Create(model));
+  Instance other = ValueOrThrow(Instance::Create(model));
   AsyncRunner runner = ValueOrThrow(AsyncRunner::Create(model, {.max_running = 2}));
   BoundTask pair[] = {BoundTask(runner), BoundTask(runner)};
   Task& task = pair[0].task;
@@ -106,7 +116,7 @@ void Measure(const std::string& name, const Model& model) {
     }
   };
 
-  std::vector<double> direct, waited, handed_over, copied, gain;
+  std::vector<double> direct, waited, handed_over, copied, gain, ceiling;
   for (int round = 0; round < kRounds; ++round) {
     const double base = direct.emplace_back(Time([&] { ThrowIfFailed(instance.Run()); }));
     waited.push_back(Time(submit_and([&] { return task.Wait(); })) - base);
@@ -114,10 +124,11 @@ void Measure(const std::string& name, const Model& model) {
                           base);
     gain.push_back(2 * base / Time(two_in_flight));
     for (BoundTask& each : pair) ThrowIfFailed(each.task.Wait());
+    ceiling.push_back(base * RateOfTwoThreads(instance, other));
     copied.push_back(Time(copy));
   }
-  std::printf("| %s | %.2f | %+.2f | %+.2f | %.2f | %.2fx |\n", name.c_str(), Median(direct),
-              Median(waited), Median(handed_over), Median(copied), Median(gain));
+  std::printf("| %s | %.2f | %+.2f | %+.2f | %.2f | %.2fx | %.2fx |\n", name.c_str(), Median(direct),
+              Median(waited), Median(handed_over), Median(copied), Median(gain), Median(ceiling));
 }
 
 }  // namespace
@@ -127,7 +138,8 @@ int main(int argc, char** argv) {
   using namespace twite;
   std::puts(
       "| Model | Direct call, µs | Submit and Wait, µs more | Run by a worker, µs more "
-      "| A copy of inputs and outputs would add, µs | Two in flight |\n|---|--:|--:|--:|--:|--:|");
+      "| A copy of inputs and outputs would add, µs | Two in flight "
+      "| Two plain threads |\n|---|--:|--:|--:|--:|--:|--:|");
   const Status status = Catch([&] {
     Measure("negation of 16 bytes", Negation(4));
     Measure("negation of 4 MiB", Negation(1 << 20));

@@ -101,6 +101,11 @@ bool Scheduler::Startable() const {
   return !queue_.empty() && queue_.front()->state_ == Work::State::kReady && !free_lanes_.empty();
 }
 
+// Spinning must not take a core from running work, or from a thread that is about to wake.
+bool Scheduler::HasSpareCore(int waking) const {
+  return cores_ > 1 && lanes_ - std::ssize(free_lanes_) + waking < cores_;
+}
+
 // Sees to it that a worker comes if there is work to start. That one calls the next.
 void Scheduler::Announce() {
   if (stopping_) return;
@@ -126,7 +131,7 @@ void Scheduler::Serve() {
     if (Startable()) {
       RunNext(lock);
       may_spin = true;
-    } else if (may_spin && searching_ == 0 && cores_ > 1) {
+    } else if (may_spin && searching_ == 0 && HasSpareCore(waiting_ > 0 ? 1 : 0)) {
       ++searching_;
       lock.unlock();
       may_spin = SpinUntil([&] {
@@ -233,15 +238,16 @@ std::optional<Status> Scheduler::Wait(Work& work, std::optional<Deadline> deadli
     Announce();
   }
   const auto late = [&] { return deadline && Deadline::clock::now() >= *deadline; };
-  // Spinning would take a core from the work, unless there is one to spare.
-  if (!settled() && lanes_ - std::ssize(free_lanes_) < cores_ && cores_ > 1 && !late()) {
+  if (!settled() && HasSpareCore(Startable() ? 1 : 0) && !late()) {
     lock.unlock();
     SpinUntil([&] { return settled() || late(); });
     Acquire(lock);
   }
   while (!settled()) {
     if (late()) return std::nullopt;
+    ++waiting_;
     deadline ? void(work.settled_.wait_until(lock, *deadline)) : work.settled_.wait(lock);
+    --waiting_;
   }
   return work.status_;
 }

@@ -82,6 +82,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void Acquire(Lock& lock);
   Lock Locked();
   bool Startable() const;
+  bool HasSpareCore(int waking) const;
   void Announce();
   void StartWorker();
   void Serve();
@@ -107,6 +108,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::vector<std::thread> workers_;
   int searching_ = 0;  // Workers that will look at the queue without being woken.
   int sleeping_ = 0;
+  int waiting_ = 0;  // Threads that are asleep in Wait.
   std::condition_variable wake_;
 
   std::shared_ptr<os::Poller> poller_;
