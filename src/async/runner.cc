@@ -24,6 +24,8 @@ bool HasVariables(const tflite::Model& file) {
 
 // Hosted code keeps objects of its own for each node, and expects one caller.
 bool IsHosted(const AsyncOptions& options) {
+  const Instance* owner = options.share_state_with;
+  if (owner != nullptr && owner->session().state()->hosting() != nullptr) return true;
   return !options.instance.host.delegates.empty() || !options.instance.host.kernels.empty();
 }
 
