@@ -74,6 +74,8 @@ build/tensorflow/installed: | packages-test
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check 'tensorflow-cpu~=2.22.1'
 	touch $@
 
+unit-tests-tsan: export TWITE_STRESS_TASKS = 100000
+
 verify: export TWITE_TENSORFLOW_PYTHON = $(abspath build/tensorflow)/bin/python
 verify: dev build/tensorflow/installed unit-tests-asan unit-tests-tsan unit-tests-aarch64
 	qemu-x86_64 -cpu Haswell build/dev/bin/twite_tests --gtest_brief=1

@@ -1,4 +1,4 @@
 VERS_1.0 {
-  global: TfLite*;
+  global: TfLite*; kTfLiteSyncTypeNoSyncObj;
   local: *;
 };

@@ -9,6 +9,10 @@
 #include "c_api/graph.h"
 #include "c_api/options.h"
 
+namespace twite::c_api {
+class AsyncSignature;
+}
+
 // Functions that return a TfLiteStatus report their failures; the others throw Error.
 struct TfLiteInterpreter {
  public:
@@ -28,6 +32,9 @@ struct TfLiteInterpreter {
   const twite::Signature& FindSignature(const char* key) const;
   // Made on first use, and shared by the signatures of one subgraph.
   Graph& GraphOf(const twite::Signature& signature);
+
+  // Filled by AsyncSignature::Of.
+  auto& async_signatures() { return async_signatures_; }
 
   TfLiteStatus Allocate(Graph& graph) const;
   TfLiteStatus Invoke(Graph& graph) const;
@@ -50,6 +57,9 @@ struct TfLiteInterpreter {
   Graph* main_ = nullptr;
   twite::Signature placeholder_;
   std::vector<twite::abi::Malloced<void>> node_memory_;
+  // Last, so that their tasks end before the graphs do.
+  std::map<const twite::Signature*, std::shared_ptr<twite::c_api::AsyncSignature>>
+      async_signatures_;
 };
 
 struct TfLiteSignatureRunner {
