@@ -8,7 +8,8 @@ find_package(nanobind CONFIG REQUIRED)
 twite_sources(sources src)
 nanobind_add_module(_twite NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_twite PRIVATE twite Python::NumPy)
-target_link_options(_twite PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(_twite PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions)
 
 # With this folder of the build tree on PYTHONPATH, the package imports without being installed.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/twite)

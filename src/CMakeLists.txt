@@ -12,6 +12,9 @@ target_compile_features(twite PUBLIC cxx_std_20)
 twite_precompile(twite)
 target_link_libraries(twite PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
                       PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+# Opaque delegates import the TfLiteOpaque functions from the program that loads them.
+target_link_options(twite INTERFACE
+  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--export-dynamic-symbol=TfLite*>)
 set_source_files_properties(runtime/system.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(base/digest.cc PROPERTIES INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})

@@ -18,6 +18,7 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom_operator custom_operator)
 add_dependencies(twite_tests sinh)
 set_source_files_properties(unit/kit/kernel_test.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_SINH_LIBRARY="$<TARGET_FILE:sinh>")
+add_subdirectory(delegates)
 add_test(NAME unit COMMAND twite_tests)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   add_test(NAME unit_without_dot_product COMMAND twite_tests)

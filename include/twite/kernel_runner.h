@@ -19,6 +19,7 @@
 #include <utility>
 #include <vector>
 
+#include "twite/delegate.h"
 #include "twite/kernel.h"
 #include "twite/model.h"
 #include "twite/status.h"
@@ -52,6 +53,8 @@ struct KernelCase {
   // One of Twite's own operators, such as "CONV_2D"; or else a kernel written with the kit.
   std::string name;
   KernelRegistration kernel;
+  // Or a TfLiteRegistration or a TfLiteOperator. With `name`, it runs as that operator.
+  HostedKernel hosted;
 
   std::vector<KernelOperand> inputs;
   std::vector<TensorType> outputs;  // The kernel works out their shapes, if it can.

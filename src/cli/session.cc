@@ -27,6 +27,25 @@ int FindTensor(const Session& session, const std::string& name) {
   return index;
 }
 
+void ApplyDelegate(Instance& instance, const SessionOptions& options) {
+  Delegate::Options pairs;
+  for (const std::string& option : options.delegate_options) {
+    const size_t equals = option.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      BadArgument("--delegate-option: expected KEY=VALUE; got '{}'", option);
+    }
+    pairs.emplace_back(option.substr(0, equals), option.substr(equals + 1));
+  }
+  if (options.delegate.empty()) {
+    if (!pairs.empty()) BadArgument("--delegate-option goes with --delegate LIBRARY");
+    return;
+  }
+  ThrowIfFailed(instance.host().Apply(ValueOrThrow(Delegate::Load(options.delegate, pairs))));
+  if (instance.host().Partitions().empty()) {
+    Tell("warning", Format("{} takes no part of this model", options.delegate));
+  }
+}
+
 }  // namespace
 
 void AddSessionFlags(Flags& flags, SessionOptions& options) {
@@ -42,6 +61,10 @@ void AddSessionFlags(Flags& flags, SessionOptions& options) {
 void AddBackendFlag(Flags& flags, SessionOptions& options) {
   flags.Text("--backend B", options.instance.backend,
              "Run all that it can on this device, such as opencl; see `twite devices`");
+  flags.Text("--delegate LIBRARY", options.delegate,
+             "Load a vendor's delegate, such as libedgetpu.so.1, and give it what it takes");
+  flags.Repeated("--delegate-option KEY=VALUE", options.delegate_options,
+                 "An option of that delegate; it can be repeated");
 }
 
 void AddThreadsFlag(Flags& flags, SessionOptions& options) {
@@ -100,6 +123,7 @@ Session::Session(const Model& model, io::Metadata stored, const SessionOptions& 
     input.shape = input.shape_signature = ParseSizes(shapes[i], "--input-shape");
     ThrowIfFailed(instance.Resize(i, input.shape));
   }
+  ApplyDelegate(instance, options);
 }
 
 void Session::SetInput(int position, const io::Array& array) {

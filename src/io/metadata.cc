@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "io/file.h"
+#include "io/stored.h"
 #include "tflite/zip.h"
 
 namespace twite::io {
@@ -15,23 +16,8 @@ namespace {
 
 constexpr size_t kMaxPackedFileBytes = size_t{16} << 20;
 // Tables may share their children, so a small entry could otherwise describe a huge amount.
-constexpr size_t kMaxTextBytes = 4096;
 constexpr size_t kMaxTensors = 4096;
 constexpr size_t kMaxChannels = 4;
-
-template <typename T>
-using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
-
-template <typename T>
-std::vector<const T*> Elements(const Tables<T>* tables) {
-  if (tables == nullptr) return {};
-  return {tables->begin(), tables->end()};
-}
-
-std::string Text(const flatbuffers::String* text) {
-  if (text == nullptr) return {};
-  return {text->c_str(), std::min<size_t>(text->size(), kMaxTextBytes)};
-}
 
 std::vector<double> PerChannel(const flatbuffers::Vector<float>* values) {
   if (values == nullptr || values->size() > kMaxChannels) return {};

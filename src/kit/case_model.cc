@@ -40,9 +40,16 @@ void AddOutputs(tflite::Subgraph& subgraph, tflite::Operator op,
   subgraph.operators.push_back(std::move(op));
 }
 
+tflite::Operator OperatorOf(const KernelCase& test) {
+  if (test.kernel.kernel != nullptr) return OperatorNamed(test.kernel.kernel->name);
+  if (!test.name.empty() || !test.hosted.registration) return OperatorNamed(test.name);
+  return {.code = static_cast<tflite::Builtin>(test.hosted.builtin_code),
+          .custom_name = test.hosted.custom_name};
+}
+
 tflite::Subgraph MainSubgraph(const KernelCase& test) {
   tflite::Subgraph subgraph;
-  tflite::Operator op = OperatorNamed(test.kernel.kernel ? test.kernel.kernel->name : test.name);
+  tflite::Operator op = OperatorOf(test);
   if (!test.options_table.empty())
     op.options = tflite::MakeOptions(test.options_table, test.options);
   op.custom_options = SharedBytes::Copy(test.custom_options);

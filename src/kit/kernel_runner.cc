@@ -4,6 +4,7 @@
 #include <cstring>
 #include <optional>
 
+#include "backends/delegate/hosting.h"
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "kit/case_model.h"
@@ -27,12 +28,13 @@ template <typename... Arguments>
   Fail(StatusCode::kRunFailed, pattern, arguments...);
 }
 
-std::shared_ptr<runtime::Plan> CompileCase(const kit::CaseModel& test) {
+std::shared_ptr<runtime::Plan> CompileCase(const kit::CaseModel& test, delegate::Hosting* hosting) {
   const tflite::Subgraph& subgraph = test.model().subgraphs[0];
   runtime::PlanKey key;
   for (const int input : subgraph.inputs) {
     key.request.input_shapes.push_back(subgraph.tensors[input].shape);
   }
+  if (hosting != nullptr) hosting->Claim(key.request);
   return std::make_shared<runtime::Plan>(
       runtime::Compile(test.model(), key, simd::ChooseIsa(), test.kernels()));
 }
@@ -56,7 +58,8 @@ class KernelRunner::Impl {
  public:
   explicit Impl(const KernelCase& test)
       : case_(test),
-        plan_(CompileCase(case_)),
+        hosting_(StartHostedKernel(test.hosted)),
+        plan_(CompileCase(case_, hosting_.get())),
         arena_(*plan_, subgraph().inputs),
         repeatable_(test.repeatable) {
     for (size_t i = 0; i < test.inputs.size(); ++i) inputs.push_back({&subgraph().tensors[i]});
@@ -106,7 +109,10 @@ class KernelRunner::Impl {
 
   void Free() {
     life();
-    Watch([&] { life_.reset(); });
+    Watch([&] {
+      life_.reset();
+      hosting_.reset();
+    });
     if (live_blocks_ > 0) Misconduct("the kernel leaked {} blocks of the heap", live_blocks_);
   }
 
@@ -130,6 +136,27 @@ class KernelRunner::Impl {
 
  private:
   const tflite::Subgraph& subgraph() const { return case_.model().subgraphs[0]; }
+
+  // Calls init and prepare here, where the heap is watched, and not while compiling.
+  std::unique_ptr<delegate::Hosting> StartHostedKernel(const HostedKernel& given) {
+    std::unique_ptr<delegate::Hosting> hosting;
+    if (!given.registration) return hosting;
+    const tflite::Operator& op = subgraph().operators[0];
+    const HostOptions options = {.kernels = {{.builtin_code = static_cast<int32_t>(op.code),
+                                              .custom_name = op.custom_name,
+                                              .registration = given.registration}}};
+    Watch([&] {
+      const std::shared_ptr<const tflite::Model> model(std::shared_ptr<void>(), &case_.model());
+      hosting = std::make_unique<delegate::Hosting>(delegate::Hosting::Setting{model, {}, strings_},
+                                                    options);
+      delegate::Node& node = hosting->graph(0).nodes()[0];
+      node.Prepare({node.InputShapes()});
+      may_allocate_ = std::ranges::any_of(
+          node.around().tensors.all(),
+          [](const TfLiteTensor& tensor) { return tensor.allocation_type == kTfLiteDynamic; });
+    });
+    return hosting;
+  }
 
   Life& life() {
     if (!life_) Fail(StatusCode::kInvalidArgument, "the kernel has been freed");
@@ -192,7 +219,8 @@ class KernelRunner::Impl {
     CheckMargins();
     CheckInputs(inputs_before);
     if (!stop.finished()) runtime::FailRun(case_.model(), executor, stop);
-    if (allocated > 0) Misconduct("the kernel allocated {} blocks during invoke", allocated);
+    if (allocated > 0 && !may_allocate_)
+      Misconduct("the kernel allocated {} blocks during invoke", allocated);
   }
 
   void CheckMargins() {
@@ -233,12 +261,15 @@ class KernelRunner::Impl {
   }
 
   kit::CaseModel case_;
+  int64_t live_blocks_ = 0;
+  bool may_allocate_ = false;  // During invoke, as a hosted kernel with dynamic tensors must.
+  StringPool strings_;
+  std::unique_ptr<delegate::Hosting> hosting_;
   std::shared_ptr<runtime::Plan> plan_;
   GuardedArena arena_;
   bool repeatable_;
   std::vector<TensorInfo> output_infos_;
   std::optional<Life> life_;
-  int64_t live_blocks_ = 0;
 };
 
 Result<KernelRunner> KernelRunner::Create(const KernelCase& test) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ops/support.h"
+#include "runtime/host.h"
 #include "runtime/report.h"
 #include "runtime/saved_state.h"
 #include "runtime/session.h"
@@ -22,9 +23,11 @@ class Instance::Impl : public runtime::Session {
 
 Result<Instance> Instance::Create(const Model& model, const InstanceOptions& options) {
   return Catch([&] {
-    return Instance(
+    auto impl =
         std::make_unique<Impl>(model.compiled(), options,
-                               std::make_shared<runtime::StateStore>(model.compiled()->strings())));
+                               std::make_shared<runtime::StateStore>(model.compiled()->strings()));
+    runtime::StartHosting(*impl, options.host);
+    return Instance(std::move(impl));
   });
 }
 
@@ -39,6 +42,8 @@ Instance& Instance::operator=(Instance&&) noexcept = default;
 Instance::~Instance() = default;
 
 runtime::Session& Instance::session() const { return *impl_; }
+
+Host Instance::host() { return Host(*impl_); }
 
 int Instance::input_count() const { return static_cast<int>(impl_->inputs().size()); }
 int Instance::output_count() const { return static_cast<int>(impl_->outputs().size()); }

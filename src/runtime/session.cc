@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/limits.h"
+#include "runtime/host.h"
 #include "runtime/report.h"
 
 namespace twite::runtime {
@@ -157,6 +158,9 @@ Port& Session::Result(size_t position) {
 
 void Session::Renew() {
   const MemoryBudget::Scope scope(model_->budget());
+  if (state_->hosting() != nullptr && Claim(*state_->hosting(), key_.request)) {
+    planned_ = attached_ = false;
+  }
   if (!planned_) {
     variants_.Start(key_);
     planned_ = true;
@@ -210,6 +214,7 @@ void Session::RunUnlessCancelled() {
   state_->strings().Tidy();
   last_run_ = {};
   Executor& executor = Prepare();
+  if (state_->hosting() != nullptr) FetchStaleInputs(*this);
   const Executor::Stop stop = [&] {
     const FlushDenormals flush;
     return executor.Run(context_);

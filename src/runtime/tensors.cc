@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "runtime/host.h"
 #include "tflite/printable.h"
 
 namespace twite::runtime {
@@ -159,6 +160,7 @@ TensorView ReadTensor(Session& session, int index) {
     Fail(StatusCode::kInvalidArgument, "{} has no value yet; run the model first",
          port->Describe());
   }
+  if (session.state()->hosting() != nullptr) RequireVisible(session, tensor);
   const auto position = [&] {
     const std::vector<int>& kept = session.kept_tensors();
     return static_cast<size_t>(std::ranges::find(kept, index) - kept.begin());

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/firmware/check.h"
+#include "cli/output/delegation.h"
 #include "cli/output/placement.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
@@ -27,6 +28,7 @@ struct Verdict {
   std::string target;
   std::vector<Obstacle> obstacles;
   bool firmware = false;
+  std::optional<Delegation> delegation;
   // The rest is empty if there are obstacles.
   PlanInfo plan;
   std::vector<StepInfo> slow_steps;  // Those that multiply on a portable kernel, most work first.
@@ -42,6 +44,9 @@ void Compile(const Model& model, const CheckOptions& options, Verdict& verdict) 
       verdict.plan = ValueOrThrow(session.instance.Describe());
     }
   });
+  if (!options.session.delegate.empty()) {
+    verdict.delegation = DescribeDelegation(model, session.instance, options.session.delegate);
+  }
   if (status.ok()) return;
   verdict.obstacles = ValueOrThrow(session.instance.Obstacles());
   if (verdict.obstacles.empty()) verdict.obstacles.push_back(ops::ObstacleOf(status));
@@ -53,9 +58,12 @@ Verdict Judge(const CheckOptions& options) {
                      ValueOrThrow(model.Obstacles(options.session.instance.signature))};
   if (options.firmware != FirmwareFlags()) {
     if (!options.session.instance.backend.empty()) BadArgument("--backend is not for firmware");
+    if (!options.session.delegate.empty()) BadArgument("--delegate is not for firmware");
     verdict.target = ParseFirmwareFlags(options.firmware).target.name;
     verdict.firmware = true;
   }
+  // A delegate may take what Twite cannot run.
+  if (!options.session.delegate.empty()) verdict.obstacles.clear();
   if (verdict.obstacles.empty()) Compile(model, options, verdict);
   for (const StepInfo& step : verdict.plan.steps) {
     if (step.tuned) continue;
@@ -88,6 +96,7 @@ void PrintSpeed(const Verdict& verdict) {
   AddPlanRows(figures, verdict.plan);
   figures.Print(2);
   Print("");
+  if (verdict.delegation) PrintDelegation(*verdict.delegation);
   PrintPlacements(verdict.plan);
 
   const std::vector<StepInfo>& slow = verdict.slow_steps;
@@ -127,6 +136,7 @@ Json VerdictToJson(const Verdict& verdict) {
                             {"runs", verdict.obstacles.empty()},
                             {"obstacles", Json::Array(verdict.obstacles, obstacle)},
                             {"slow_steps", Json::Array(verdict.slow_steps, step)}});
+  if (verdict.delegation) json.Set("delegate", ToJson(*verdict.delegation));
   if (verdict.obstacles.empty()) AddPlanMembers(json, verdict.plan);
   return json;
 }

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/firmware/page.h"
+#include "cli/output/edgetpu.h"
 #include "cli/output/formats.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
@@ -37,6 +38,7 @@ struct Inspection {
   std::vector<std::pair<std::string, int>> operators;  // Of all subgraphs, commonest first.
   Status obstacle;  // If this is a failure, there is no plan and the shapes are the file's.
   PlanInfo plan;
+  std::vector<EdgeTpuNode> edgetpu;
 };
 
 std::vector<Port> ListPorts(const SubgraphInfo& graph, const std::vector<int>& tensors,
@@ -90,6 +92,7 @@ Inspection Examine(const InspectOptions& options) {
   found.outputs =
       ListPorts(found.graph, found.graph.outputs, names.outputs, found.metadata.outputs);
   found.operators = CountOperators(found.model);
+  found.edgetpu = ReadEdgeTpuNodes(found.model);
   found.obstacle = Catch([&] { Compile(found, options.session); });
   if (found.obstacle.code() == StatusCode::kInvalidArgument) ThrowIfFailed(found.obstacle);
   return found;
@@ -188,6 +191,7 @@ void PrintText(const Inspection& found, bool nodes) {
   Table operators("rl");
   for (const auto& [name, count] : found.operators) operators.Add({Format("{}", count), name});
   PrintSection("Operators", operators);
+  for (const EdgeTpuNode& node : found.edgetpu) PrintEdgeTpuNode(node);
   if (nodes) PrintNodes(found.graph);
   if (!found.obstacle.ok()) Tell("warning", "it cannot run: " + found.obstacle.message());
 }
@@ -242,6 +246,7 @@ Json InspectionToJson(const Inspection& found, bool nodes) {
   } else {
     json.Set("obstacle", ToJson(found.obstacle));
   }
+  if (!found.edgetpu.empty()) json.Set("edgetpu", Json::Array(found.edgetpu, EdgeTpuNodeToJson));
   if (!nodes) return json;
   json.Set("nodes", Json::Array(found.graph.operators, [](const OperatorInfo& node) {
              return Json::Object(

@@ -17,3 +17,8 @@ def require_shared():
             pytest.fail(f"{SHARED} is missing, and TWITE_REQUIRE_SHARED is set")
         pytest.skip(f"{SHARED} is missing")
     return SHARED
+
+
+def delegate_path(name):
+    """One of the test plugins in tests/delegates."""
+    return str(BUILD_DIR / "tests" / "delegates" / f"lib{name}_delegate.so")
