@@ -31,6 +31,8 @@ struct InstanceOptions {
   // Devices(), such as "opencl:1". Empty means the environment variable TWITE_BACKEND, or else
   // "cpu". If it is missing or fails, that is an error; it is never dropped.
   std::string backend;
+  // Tensors of the subgraph, by index, that become outputs after its own: an embedding, say.
+  std::vector<int> extra_outputs;
 };
 
 // One step of a plan: a kernel, which may do the work of several of the file's operators.
@@ -131,6 +133,9 @@ class Instance {
   Status BindInput(int position, std::span<const std::byte> memory);
   Status BindOutput(int position, std::span<std::byte> memory);
 
+  // Prepares, and tells whether an output's shape is known before a run, so that it can be bound.
+  Result<bool> HasFixedShape(int position);
+
   // Compiles for the current input shapes, or takes a recent plan from the model's cache, and
   // sizes the outputs. It costs nothing if no shape has changed.
   Status Prepare();
@@ -170,6 +175,9 @@ class Instance {
   //
   // The views are sorted by name and writable. They last until an input is resized.
   Result<std::vector<TensorView>> State();
+  // Whether a run depends on earlier ones. Where a shape depends on the input data, a part of the
+  // model is compiled only by a run, and until one has succeeded the answer may wrongly be no.
+  Result<bool> HasState();
   // Makes the next run give what the first one would.
   Status ResetState();
   Result<std::vector<std::byte>> SaveState();

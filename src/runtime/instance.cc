@@ -92,6 +92,10 @@ Status Instance::BindOutput(int position, std::span<std::byte> memory) {
   return Catch([&] { impl_->BindOutput(position, memory); });
 }
 
+Result<bool> Instance::HasFixedShape(int position) {
+  return Catch([&] { return impl_->HasFixedShape(position); });
+}
+
 Status Instance::Prepare() {
   return Catch([&] { impl_->Prepare(); });
 }
@@ -140,6 +144,10 @@ Result<std::vector<TensorView>> Instance::State() {
     impl_->Prepare();
     return impl_->state()->Views();
   });
+}
+
+Result<bool> Instance::HasState() {
+  return Catch([&] { return impl_->Prepare().stateful(); });
 }
 
 Status Instance::ResetState() {

@@ -37,6 +37,11 @@ Session::Session(std::shared_ptr<CompiledModel> model, const InstanceOptions& op
   key_.request.guards = true;
   inputs_ = MakePorts("input", subgraph, subgraph.inputs, signature.inputs);
   outputs_ = MakePorts("output", subgraph, subgraph.outputs, signature.outputs);
+  for (const int index : options.extra_outputs) {
+    const tflite::Tensor& tensor = model_->Tensor(signature.subgraph, index);
+    outputs_.emplace_back("output", tensor, tensor.name);
+  }
+  key_.request.kept = options.extra_outputs;
   const MemoryBudget::Scope scope(model_->budget());
   for (Port& input : inputs_) {
     key_.request.input_shapes.push_back(input.info().shape);
@@ -133,12 +138,13 @@ void Session::SetThreads(int num_threads) {
 }
 
 bool Session::HasFixedShape(int position) {
+  At(outputs_, "output", position);
   const Plan& plan = Prepare().plan();
   return plan.guards.empty() && !plan.graph.extents[position].present();
 }
 
 void Session::Keep(const std::vector<int>& tensors) {
-  std::vector<int>& current = key_.request.kept;
+  std::vector<int>& current = kept_tensors_;
   if (tensors == current) return;
   const size_t common = std::ranges::mismatch(tensors, current).in1 - tensors.begin();
   if (planned_) key_.request.assumed = variants_.current().plan().key.request.assumed;
@@ -148,6 +154,9 @@ void Session::Keep(const std::vector<int>& tensors) {
     const tflite::Tensor& tensor = model_->file().subgraphs[subgraph()].tensors[index];
     kept_.emplace_back("tensor", tensor, tensor.name);
   }
+  std::vector<int>& results = key_.request.kept;  // The extra outputs come first.
+  results.resize(results.size() - current.size());
+  results.insert(results.end(), tensors.begin(), tensors.end());
   current = tensors;
   last_run_.kept = std::min(last_run_.kept, common);
 }
@@ -264,7 +273,7 @@ void Session::Conclude() {
   for (const Bounded& output : bounded_) {
     output.port->SetFirstExtent(std::clamp(output.extent, 0, output.bound));
   }
-  last_run_ = {.succeeded = true, .kept = key_.request.kept.size()};
+  last_run_ = {.succeeded = true, .kept = kept_tensors_.size()};
 }
 
 }  // namespace twite::runtime

@@ -45,7 +45,7 @@ class Session {
   bool HasFixedShape(int position);
   // Makes these inner tensors, and no others, results of each run.
   void Keep(const std::vector<int>& tensors);
-  const std::vector<int>& kept_tensors() const { return key_.request.kept; }
+  const std::vector<int>& kept_tensors() const { return kept_tensors_; }
 
   Executor& Prepare() {
     if (!attached_ || state_epoch_ != state_->epoch()) Renew();
@@ -102,6 +102,7 @@ class Session {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::deque<Port> kept_;
+  std::vector<int> kept_tensors_;
   std::vector<Bounded> bounded_;
   AlignedBytes arena_;
   std::atomic<bool> cancelled_ = false;

@@ -150,6 +150,19 @@ TEST(InnerTensors, AreKeptOnRequest) {
   EXPECT_TRUE(Mentions(instance.ReadTensor(2).status(), "run the model first"));
 }
 
+TEST(InnerTensors, CanBecomeOutputs) {
+  const Model model = MakeModel(Chain());
+  Instance instance = ValueOrThrow(Instance::Create(model, {.extra_outputs = {3, 0}}));
+  ASSERT_TRUE(IsOk(instance.KeepTensors({2})));
+  Call(instance, {1, 2});
+  ASSERT_EQ(instance.output_count(), 3);
+  EXPECT_EQ(Values(instance.output(0)), (Vector{-2, -4}));
+  EXPECT_EQ(Values(instance.output(1)), (Vector{-3, -6}));
+  EXPECT_EQ(Values(instance.output(2)), (Vector{1, 2}));
+  EXPECT_EQ(Values(ValueOrThrow(instance.ReadTensor(2))), (Vector{3, 6}));
+  EXPECT_TRUE(Mentions(Instance::Create(model, {.extra_outputs = {6}}).status(), "no tensor 6"));
+}
+
 TEST(InnerTensors, AreRecomputedOnceAndThenKept) {
   Instance instance = MakeInstance(Chain());
   Call(instance, {1, 2});
