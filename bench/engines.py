@@ -1,5 +1,5 @@
-"""The engines under test. Each is loaded into a function that does the same work: it copies the
-inputs in, runs the model and copies the outputs out."""
+"""The engines under test. Each is loaded into a function that does the same work: it takes the
+caller's arrays, runs the model and gives new arrays."""
 
 from __future__ import annotations
 
@@ -23,9 +23,14 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 Arrays = list[NDArray[Any]]
-Inference = Callable[[], Arrays]
+Inference = Callable[[], Arrays | twite.Outputs]
 
 QUANTIZED_DIMENSION_SLOT = 16
+
+
+def load_twite(path: Path, threads: int, inputs: Arrays) -> Inference:
+    shapes: dict[str | int, Any] = {i: x.shape for i, x in enumerate(inputs)}
+    return partial(twite.load(path, num_threads=threads, shapes=shapes), *inputs)
 
 
 def load_interpreter(kind: Any, path: Path, threads: int, inputs: Arrays) -> Inference:
@@ -74,7 +79,7 @@ def loaders() -> dict[str, Callable[[Path, int, Arrays], Inference]]:
     core = openvino.Core()
     core.get_versions("CPU")  # Loads the plugin, so that no model's load time includes it.
     return {
-        "Twite": partial(load_interpreter, twite.Interpreter),
+        "Twite": load_twite,
         "LiteRT": partial(load_interpreter, litert.Interpreter),
         "OpenVINO": partial(load_openvino, core),
     }

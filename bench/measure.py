@@ -89,7 +89,8 @@ def load_engines(
                 start = time.perf_counter()
                 infer = load(path if name == "Twite" else for_peers, threads, inputs)
                 times.append(time.perf_counter() - start)
-            sizes = sorted(np.size(output) for output in infer())
+            outputs = infer()
+            sizes = sorted(map(np.size, outputs.values() if isinstance(outputs, dict) else outputs))
         except Exception as error:  # Each engine has exception types of its own.
             result.failures[name] = str(error)
             continue

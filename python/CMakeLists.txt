@@ -6,7 +6,10 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 twite_sources(sources src)
-nanobind_add_module(_twite NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+# With the part of nanobind that depends on Python's version in a package of its own, one binary
+# serves every CPython from 3.10 on.
+nanobind_add_module(_twite NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
+                    BACKEND_MODULE nanobind_backend ${sources})
 target_link_libraries(_twite PRIVATE twite Python::NumPy)
 target_link_options(_twite PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions)
@@ -15,6 +18,7 @@ target_link_options(_twite PRIVATE
 set(package ${CMAKE_CURRENT_BINARY_DIR}/twite)
 set_target_properties(_twite PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
+file(REMOVE ${package}/_twite.${Python_SOABI}.so)  # Python would prefer one from an older build.
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/twite twite/*.py)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/twite/${module} ${package}/${module} SYMBOLIC)

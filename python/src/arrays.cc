@@ -23,38 +23,8 @@ nb::object Own(PyObject* object) {
   return nb::steal(object);
 }
 
-int TypeNumber(DataType element) {
-  using enum DataType;
-  switch (element) {  // clang-format off
-    case kFloat32: return NPY_FLOAT32;
-    case kFloat16: return NPY_FLOAT16;
-    case kFloat64: return NPY_FLOAT64;
-    case kComplex64: return NPY_COMPLEX64;
-    case kComplex128: return NPY_COMPLEX128;
-    case kInt2: case kInt4: case kInt8: case kFloat8E4M3FN: case kFloat8E5M2: return NPY_INT8;
-    case kInt16: return NPY_INT16;
-    case kInt32: return NPY_INT32;
-    case kInt64: return NPY_INT64;
-    case kUInt4: case kUInt8: return NPY_UINT8;
-    case kUInt16: return NPY_UINT16;
-    case kUInt32: return NPY_UINT32;
-    case kUInt64: return NPY_UINT64;
-    case kBool: return NPY_BOOL;
-    case kString: return NPY_STRING;
-    case kResource: case kVariant: return NPY_OBJECT;
-    case kBFloat16: break;
-  }  // clang-format on
-  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
-  return nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(bfloat16).attr("num"));
-}
-
-bool HoldsHandles(DataType element) {
-  return element == DataType::kString || element == DataType::kResource ||
-         element == DataType::kVariant;
-}
-
 // Allocates its own memory if `data` is null.
-nb::object NewArray(const Shape& shape, int type_number, void* data) {
+nb::object MakeArray(const Shape& shape, int type_number, void* data) {
   if (shape.size() > kMaxArrayRank) {
     Raise(PyExc_ValueError, Format("a tensor of rank {} is too deep for NumPy", shape.size()));
   }
@@ -65,13 +35,15 @@ nb::object NewArray(const Shape& shape, int type_number, void* data) {
 }
 
 void RequireNumbers(DataType element) {
-  if (!HoldsHandles(element)) return;
+  if (!HoldsObjects(TypeNumber(element))) return;
   Raise(PyExc_ValueError, Format("a {} tensor is not an array of numbers", element));
 }
 
 std::span<std::byte> Bytes(nb::handle array) {
-  return {static_cast<std::byte*>(PyArray_DATA(AsArray(array))),
-          static_cast<size_t>(PyArray_NBYTES(AsArray(array)))};
+  PyArrayObject* const data = AsArray(array);
+  size_t size = PyArray_ITEMSIZE(data);
+  for (int axis = 0; axis < PyArray_NDIM(data); ++axis) size *= PyArray_DIM(data, axis);
+  return {static_cast<std::byte*>(PyArray_DATA(data)), size};
 }
 
 void Unpack(std::span<const std::byte> packed, DataType element, std::span<std::byte> codes) {
@@ -123,13 +95,69 @@ void ImportNumpy() {
   if (_import_array() < 0) throw nb::python_error();
 }
 
+int TypeNumber(DataType element) {
+  using enum DataType;
+  switch (element) {  // clang-format off
+    case kFloat32: return NPY_FLOAT32;
+    case kFloat16: return NPY_FLOAT16;
+    case kFloat64: return NPY_FLOAT64;
+    case kComplex64: return NPY_COMPLEX64;
+    case kComplex128: return NPY_COMPLEX128;
+    case kInt2: case kInt4: case kInt8: case kFloat8E4M3FN: case kFloat8E5M2: return NPY_INT8;
+    case kInt16: return NPY_INT16;
+    case kInt32: return NPY_INT32;
+    case kInt64: return NPY_INT64;
+    case kUInt4: case kUInt8: return NPY_UINT8;
+    case kUInt16: return NPY_UINT16;
+    case kUInt32: return NPY_UINT32;
+    case kUInt64: return NPY_UINT64;
+    case kBool: return NPY_BOOL;
+    case kString: return NPY_STRING;
+    case kResource: case kVariant: return NPY_OBJECT;
+    case kBFloat16: break;
+  }  // clang-format on
+  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
+  return nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(bfloat16).attr("num"));
+}
+
+bool HoldsObjects(int type_number) {
+  return type_number == NPY_STRING || type_number == NPY_OBJECT;
+}
+
 nb::object NumpyType(DataType element) {
   return Own(PyArray_TypeObjectFromType(TypeNumber(element)));
 }
 
+std::optional<ArrayData> PlainArray(nb::handle value, int type_number) {
+  if (!PyArray_Check(value.ptr())) return std::nullopt;
+  PyArrayObject* array = AsArray(value);
+  const int found = PyArray_TYPE(array);
+  const bool same_type = found == type_number || PyArray_EquivTypenums(found, type_number);
+  if (!same_type || !PyArray_ISCARRAY_RO(array)) return std::nullopt;
+  return DataOf(value);
+}
+
+ArrayData DataOf(nb::handle array) {
+  if (!PyArray_Check(array.ptr())) Raise(PyExc_TypeError, "expected a NumPy array");
+  return {{PyArray_DIMS(AsArray(array)), static_cast<size_t>(PyArray_NDIM(AsArray(array)))},
+          Bytes(array)};
+}
+
+Shape ToShape(std::span<const intptr_t> extents) {
+  for (const intptr_t extent : extents) {
+    if (extent <= INT32_MAX) continue;
+    Raise(PyExc_ValueError, Format("an extent of {} does not fit 32 bits", extent));
+  }
+  return {extents.begin(), extents.end()};
+}
+
+nb::object NewArray(const Shape& shape, int type_number) {
+  return MakeArray(shape, type_number, nullptr);
+}
+
 nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes) {
   RequireNumbers(type.element);
-  nb::object array = NewArray(type.shape, TypeNumber(type.element), nullptr);
+  nb::object array = MakeArray(type.shape, TypeNumber(type.element), nullptr);
   if (BitsPerElement(type.element) < 8) {
     Unpack(bytes, type.element, Bytes(array));
   } else {
@@ -146,8 +174,8 @@ nb::object ViewAsArray(const TensorView& tensor, nb::object owner) {
                                    "get_tensor()",
                                    element));
   }
-  if (tensor.bytes.empty()) return NewArray(tensor.info->shape, TypeNumber(element), nullptr);
-  nb::object array = NewArray(tensor.info->shape, TypeNumber(element), tensor.bytes.data());
+  if (tensor.bytes.empty()) return MakeArray(tensor.info->shape, TypeNumber(element), nullptr);
+  nb::object array = MakeArray(tensor.info->shape, TypeNumber(element), tensor.bytes.data());
   if (PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) < 0) throw nb::python_error();
   return array;
 }
@@ -168,7 +196,7 @@ std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tenso
 }
 
 nb::object StringArray(const Shape& shape, const std::vector<std::string_view>& strings) {
-  nb::object array = NewArray(shape, NPY_OBJECT, nullptr);
+  nb::object array = MakeArray(shape, NPY_OBJECT, nullptr);
   const nb::object flat = array.attr("flat");
   for (size_t i = 0; i < strings.size(); ++i) {
     flat[nb::int_(i)] = nb::bytes(strings[i].data(), strings[i].size());

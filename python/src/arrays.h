@@ -5,6 +5,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,8 +18,30 @@ namespace twite::python {
 // Must be called once, before anything else here.
 void ImportNumpy();
 
+// NumPy's number for the type.
+int TypeNumber(DataType element);
+
+// Whether it is the type of strings, resources or variants, which tensors hold as handles.
+bool HoldsObjects(int type_number);
+
 // The scalar class, such as numpy.float32.
 nb::object NumpyType(DataType element);
+
+// Borrowed from an array.
+struct ArrayData {
+  std::span<const intptr_t> shape;
+  std::span<std::byte> bytes;
+};
+
+// Nothing unless `value` is an array of this type that kernels can read in place.
+std::optional<ArrayData> PlainArray(nb::handle value, int type_number);
+// The bytes mean something only if the array is contiguous.
+ArrayData DataOf(nb::handle array);
+
+Shape ToShape(std::span<const intptr_t> extents);
+
+// Its elements are not initialised.
+nb::object NewArray(const Shape& shape, int type_number);
 
 // A new array, or a NumPy scalar if the tensor has rank 0.
 nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes);

@@ -21,6 +21,20 @@ nb::dict IndexByName(const std::vector<Signature::Port>& ports) {
   return indices;
 }
 
+nb::list PlacementDetails(const PlanInfo& plan) {
+  nb::list placements;
+  for (const PlacementInfo& placement : plan.placements) {
+    nb::dict details;
+    details["origin"] = ToStr(placement.origin);
+    details["kernel"] = ToStr(placement.kernel);
+    details["multiply_accumulates"] = placement.multiply_accumulates;
+    details["piece"] = placement.piece;
+    details["reason"] = ToStr(placement.reason);
+    placements.append(details);
+  }
+  return placements;
+}
+
 }  // namespace
 
 nb::dict TensorDetails(const TensorInfo& tensor) {
@@ -95,6 +109,11 @@ nb::dict PlanDetails(const PlanInfo& plan) {
   details["steps"] = steps;
   details["multiply_accumulates"] = plan.multiply_accumulates;
   details["arena_bytes"] = plan.arena_bytes;
+  details["weight_bytes"] = plan.weight_bytes;
+  details["precompiled"] = plan.precompiled;
+  details["compiled"] = plan.compiled;
+  details["backend"] = ToStr(plan.backend);
+  details["placements"] = PlacementDetails(plan);
   return details;
 }
 

@@ -8,6 +8,7 @@
 #include "arrays.h"
 #include "base/format.h"
 #include "interrupt.h"
+#include "stored.h"
 
 namespace twite::python {
 namespace {
@@ -23,12 +24,6 @@ class Busy {
   bool& flag_;
 };
 
-template <typename Step>
-auto WithoutGil(Step step) {
-  const nb::gil_scoped_release release;
-  return step();
-}
-
 [[noreturn]] void NotAnInput(PyObject* exception_type, const Subgraph& subgraph, int tensor) {
   Raise(exception_type, Format("tensor {} ({}) is not an input; the inputs are {}", tensor,
                                Repr(subgraph.Tensor(tensor).name), subgraph.info.inputs));
@@ -38,11 +33,6 @@ const TensorView& RequireData(const TensorView& view) {
   if (view.bytes.size() == view.info->bytes()) return view;
   Raise(PyExc_ValueError,
         Format("tensor {} has no data yet; call invoke() first", view.info->index));
-}
-
-bool HasLoop(const SubgraphInfo& subgraph) {
-  return std::any_of(subgraph.operators.begin(), subgraph.operators.end(),
-                     [](const OperatorInfo& op) { return op.name.ends_with("WHILE"); });
 }
 
 void RequireFreeDimensions(const TensorInfo& tensor, const Shape& shape) {
@@ -66,11 +56,13 @@ const std::string& SignatureKey(const Model& model, int subgraph) {
 
 }  // namespace
 
-Interpreter::Interpreter(Model model, int num_threads, bool keep_all_tensors)
-    : model_(std::move(model)), num_threads_(num_threads), keep_all_tensors_(keep_all_tensors) {
+Interpreter::Interpreter(Model model, InstanceOptions options, bool keep_all_tensors)
+    : model_(std::move(model)),
+      options_(std::move(options)),
+      keep_all_tensors_(keep_all_tensors),
+      has_loop_(HasLoop(model_)) {
   for (int i = 0; i < model_.subgraph_count(); ++i) {
-    has_loop_ |=
-        HasLoop(subgraphs_.emplace_back(Unwrap(PyExc_ValueError, model_.subgraph(i))).info);
+    subgraphs_.emplace_back(Unwrap(PyExc_ValueError, model_.subgraph(i)));
   }
   EntryPoint(0);
 }
@@ -92,7 +84,7 @@ void Interpreter::Invoke(int subgraph) {
   }
   const Busy busy(busy_);
   std::optional<CancelOnInterrupt> interrupt;
-  if (has_loop_) interrupt.emplace(*entry.instance);
+  if (has_loop_) interrupt.emplace(std::vector{&*entry.instance});
   const Status status = WithoutGil([&] { return entry.instance->Run(); });
   if (status.code() == StatusCode::kCancelled && PyErr_CheckSignals() != 0) {
     throw nb::python_error();
@@ -159,6 +151,7 @@ nb::object Interpreter::GetOtherTensor(int tensor, int subgraph) {
   Subgraph& entry = Find(subgraph);
   const bool computed = entry.computed[entry.Tensor(tensor).index];
   if (!computed) {
+    if (nb::object values = SparseValues(model_, subgraph, tensor)) return values;
     const Result<TensorView> constant = model_.Constant(subgraph, tensor);
     if (constant.ok()) return Copy(*constant);
   }
@@ -216,11 +209,12 @@ Subgraph& Interpreter::Find(int subgraph) {
 Subgraph& Interpreter::EntryPoint(int subgraph) {
   Subgraph& entry = Find(subgraph);
   if (entry.instance) return entry;
-  InstanceOptions options{.num_threads = num_threads_};
+  InstanceOptions options = options_;
   if (subgraph != 0) options.signature = SignatureKey(model_, subgraph);
-  Instance instance =
-      Unwrap(PyExc_ValueError, subgraph == 0 ? Instance::Create(model_, options)
-                                             : subgraphs_[0].instance->CreateSibling(options));
+  // LiteRT gives RuntimeError for a delegate that fails.
+  Instance instance = Unwrap(options.host.delegates.empty() ? PyExc_ValueError : PyExc_RuntimeError,
+                             subgraph == 0 ? Instance::Create(model_, options)
+                                           : subgraphs_[0].instance->CreateSibling(options));
   if (keep_all_tensors_) Check(PyExc_ValueError, instance.KeepTensors(entry.InnerTensors()));
   entry.instance = std::move(instance);
   return entry;

@@ -15,7 +15,7 @@ namespace twite::python {
 
 class Interpreter {
  public:
-  Interpreter(Model model, int num_threads, bool keep_all_tensors);
+  Interpreter(Model model, InstanceOptions options, bool keep_all_tensors);
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
 
@@ -50,9 +50,9 @@ class Interpreter {
   void RequireNoViews() const;
 
   Model model_;
-  int num_threads_;
+  InstanceOptions options_;
   bool keep_all_tensors_;
-  bool has_loop_ = false;
+  bool has_loop_;
   std::vector<Subgraph> subgraphs_;
   bool busy_ = false;
   int live_views_ = 0;

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 class QuantizationParameters(TypedDict):
-    scales: NDArray[np.float32]
+    scales: NDArray[np.floating[Any]]
     zero_points: NDArray[np.int32]
     quantized_dimension: int
     block_size: int

@@ -3,17 +3,33 @@
 from __future__ import annotations
 
 import enum
-import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from twite import _twite
+from twite.delegates import Delegate, load_delegate
 from twite.details import OperatorDetails, TensorDetails
+from twite.loading import (
+    Content,
+    Context,
+    FileOptions,
+    FilePath,
+    Limits,
+    instance_options,
+    read_model,
+)
 
-FilePath = str | os.PathLike[str]
+__all__ = [
+    "Delegate",
+    "Interpreter",
+    "InterpreterWithCustomOps",
+    "OpResolverType",
+    "SignatureRunner",
+    "load_delegate",
+]
 
 
 @enum.unique
@@ -35,15 +51,15 @@ class Interpreter(_twite.Interpreter):
     >>> interpreter.invoke()
     >>> scores = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
 
-    `kernel_libraries` are shared libraries of custom operators, written with Twite's kernel kit.
-    The options that steer LiteRT's kernels and its default delegate have no effect.
+    The keyword-only arguments are those of `twite.load`. The options that steer LiteRT's kernels
+    and its default delegate have no effect.
     """
 
     def __init__(
         self,
         model_path: FilePath | None = None,
-        model_content: bytes | bytearray | memoryview | None = None,
-        experimental_delegates: Sequence[object] | None = None,
+        model_content: Content | None = None,
+        experimental_delegates: Sequence[Delegate] | None = None,
         num_threads: int | None = None,
         experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
         experimental_preserve_all_tensors: bool = False,
@@ -53,7 +69,12 @@ class Interpreter(_twite.Interpreter):
         experimental_disable_delegate_node_fusion: bool = False,
         experimental_force_delegate_node_profiling: bool = False,
         *,
+        backend: str | None = None,
         kernel_libraries: Sequence[FilePath] = (),
+        limits: Limits | None = None,
+        context: Context | str | None = None,
+        populate_cache: bool = True,
+        packed_model: str | None = None,
     ) -> None:
         if not isinstance(experimental_op_resolver_type, OpResolverType):
             raise ValueError(f"{experimental_op_resolver_type!r} is not an OpResolverType")
@@ -61,10 +82,16 @@ class Interpreter(_twite.Interpreter):
             num_threads = 1
         if not isinstance(num_threads, int) or num_threads < 1:
             raise ValueError(f"num_threads must be an int of at least 1, got {num_threads!r}")
-        if experimental_delegates:
-            raise RuntimeError("Twite cannot apply delegates; leave out experimental_delegates")
-        model = _load_model(model_path, model_content, kernel_libraries)
-        super().__init__(model, num_threads, bool(experimental_preserve_all_tensors))
+        if bool(model_path) == bool(model_content):
+            raise ValueError("give either model_path or model_content, and not both")
+        how = FileOptions(kernel_libraries, limits, context, populate_cache, packed_model)
+        try:
+            model = read_model(model_path or None, model_content, how)
+        except (OSError, NotImplementedError, MemoryError) as error:
+            raise ValueError(str(error)) from None
+        self._delegates = list(experimental_delegates or ())
+        options = instance_options(num_threads, backend, self._delegates)
+        super().__init__(model, options, bool(experimental_preserve_all_tensors))
         self._signatures = model.signatures()
         self.experimental_compress_quantization_zero_points = (
             experimental_compress_quantization_zero_points
@@ -151,11 +178,6 @@ class InterpreterWithCustomOps(Interpreter):
         super().__init__(**options)
 
 
-def load_delegate(library: str, options: Mapping[str, object] | None = None) -> NoReturn:
-    """Raises ValueError, which is how programs learn from LiteRT that they must use the CPU."""
-    raise ValueError(f"cannot load {library!r}: Twite does not host delegates")
-
-
 class SignatureRunner:
     """Runs one signature: `runner(image=x)` resizes to fit, and gives the outputs by name."""
 
@@ -196,20 +218,3 @@ class SignatureRunner:
     def _describe(self, tensors: dict[str, int]) -> dict[str, TensorDetails]:
         describe = self._interpreter._get_tensor_details
         return {name: describe(index, self._subgraph) for name, index in tensors.items()}
-
-
-def _load_model(
-    path: FilePath | None,
-    content: bytes | bytearray | memoryview | None,
-    kernel_libraries: Sequence[FilePath],
-) -> _twite.Model:
-    if isinstance(kernel_libraries, str | os.PathLike):
-        raise ValueError("kernel_libraries must be a list of paths, not one path")
-    libraries = [os.fsencode(library) for library in kernel_libraries]
-    if path and not content:
-        return _twite.Model.load(os.fsencode(path), libraries)
-    if content and not path:
-        # The model is read in place, so anything that could change is copied.
-        frozen = content if isinstance(content, bytes) else bytes(memoryview(content))
-        return _twite.Model.from_bytes(frozen, libraries)
-    raise ValueError("give either model_path or model_content, and not both")

@@ -8,6 +8,7 @@ import pytest
 from ai_edge_litert import interpreter as litert
 from support import Graph, random_array
 from support.paths import ROOT
+from support.small_models import doubler, two_signatures
 
 import twite
 
@@ -15,26 +16,6 @@ DEMO = ROOT / "examples" / "demo" / "digits_int8.tflite"
 INTEGERS = ["int4", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 FLOATS = ["float16", "float32", "float64", "complex64", "complex128"]
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
-
-
-def doubler():
-    """Tensor 0 is the input and tensor 1 the output."""
-    g = Graph()
-    x = g.input("float32", [2, 3], name="x", shape_signature=[-1, 3])
-    return g.output(g.op("ADD", x, x, shape=[2, 3])).build()
-
-
-def two_signatures():
-    g = Graph()
-    b, a = g.input("float32", [1]), g.input("float32", [1])
-    g.output(g.op("ADD", a, b, shape=[1]))
-    g.signature("add", {"a": a, "b": b}, {"sum": g.outputs[0]})
-    second = g.subgraph()
-    x = second.input("float32", [1])
-    twice = second.op("ADD", x, x, shape=[1])
-    second.output(twice, second.op("ADD", twice, x, shape=[1]))
-    second.signature("scale", {"self": x}, {"twice": twice, "thrice": second.outputs[1]})
-    return g.build()
 
 
 def allocated(content, module=twite, **options):
@@ -94,6 +75,27 @@ def test_details_equal_litert(content):
         "_get_ops_details",
     ]:
         assert repr(getattr(ours, method)()) == repr(getattr(theirs, method)())
+
+
+def test_sparse_constants_equal_litert():
+    g = Graph()
+    dense = np.float32([[0, 0, 1, 2], [0, 0, 0, 0], [3, 0, 0, 0]])
+    content = g.output(g.op("DENSIFY", g.constant(dense, sparse_block=(1, 2)))).build()
+    resolver = litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    theirs = allocated(content, litert, experimental_op_resolver_type=resolver)
+    ours = allocated(content)
+    assert repr(ours.get_tensor_details()[0]) == repr(theirs.get_tensor_details()[0])
+    assert ours.get_tensor(0).tolist() == theirs.get_tensor(0).tolist() == [1, 2, 3, 0]
+
+
+def test_blockwise_quantisation_equals_litert(shared):
+    content = (shared / "models/small/litert_qwen_fc_blockwise_quantized.tflite").read_bytes()
+    ours, theirs = (
+        [d["quantization_parameters"] for d in m.Interpreter(None, content).get_tensor_details()]
+        for m in (twite, litert)
+    )
+    assert any(parameters["block_size"] for parameters in ours)
+    np.testing.assert_equal(ours, theirs)
 
 
 def test_a_lone_string_keeps_its_trailing_zeros(module):

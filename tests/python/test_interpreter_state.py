@@ -12,6 +12,7 @@ import pytest
 from support import LITERT_REF, Graph, assert_outputs_agree, random_array
 from support.model_file import with_extra_outputs
 from support.paths import BUILD_DIR, ROOT
+from support.small_models import accumulator, endless_loop
 
 import twite
 from twite.interpreter import InterpreterWithCustomOps, load_delegate
@@ -27,33 +28,6 @@ def invoked(content, value, **options):
     interpreter.set_tensor(0, value)
     interpreter.invoke()
     return interpreter
-
-
-def accumulator():
-    """Two signatures over one resource variable: "add" adds to it, and "read" gives it plus x."""
-    main = Graph()
-    for g, key in [(main, "add"), (main.subgraph(), "read")]:
-        x = g.input("float32", [2])
-        handle = g.op("VAR_HANDLE", dtype="resource", shape=[], shared_name="total")
-        total = g.op("ADD", g.op("READ_VARIABLE", handle, dtype="float32", shape=[2]), x, shape=[2])
-        if key == "add":
-            g.op("ASSIGN_VARIABLE", handle, total, outputs=0)
-        g.output(total).signature(key, {"x": x}, {"total": total})
-    start = main.subgraph()
-    handle = start.op("VAR_HANDLE", dtype="resource", shape=[], shared_name="total")
-    start.op("ASSIGN_VARIABLE", handle, [0.0, 0.0], outputs=0)
-    main.op("CALL_ONCE", outputs=0, init_subgraph_index=start)
-    main.table.operators.insert(0, main.table.operators.pop())
-    return main.build()
-
-
-def endless_loop():
-    g = Graph()
-    condition, body = g.subgraph(), g.subgraph()
-    condition.output(condition.op("GREATER", condition.input("float32", [1]), [0.0], dtype="bool"))
-    body.output(body.op("ADD", body.input("float32", [1]), [1.0]))
-    loop = {"cond_subgraph_index": condition, "body_subgraph_index": body}
-    return g.output(g.op("WHILE", g.input("float32", [1]), **loop)).build()
 
 
 @pytest.mark.parametrize("preserve", [False, True])
@@ -227,5 +201,5 @@ def test_what_cannot_be_loaded_is_a_value_error(tmp_path):
         twite.Interpreter(model_content=DEMO, kernel_libraries="absent.so")
     with pytest.raises(ValueError, match="kernel_libraries"):
         InterpreterWithCustomOps(["register"], model_content=DEMO)
-    with pytest.raises(ValueError, match="libedgetpu"):
-        load_delegate("libedgetpu.so.1")
+    with pytest.raises(OSError, match="libabsent"):
+        load_delegate("libabsent.so.1")
