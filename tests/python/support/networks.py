@@ -148,6 +148,30 @@ class RandomNetwork:
         options = {"quant": self.quant(activation), "fused_activation_function": activation}
         return self.graph.op("ADD", *self.pick([(x, y), (y, x)]), shape=x.shape, **options)
 
+    def curve(self, x):
+        """An activation that is an operator of its own."""
+        op = self.pick(["HARD_SWISH", "LOGISTIC", "PRELU", "PRELU", "LEAKY_RELU", "MUL"])
+        if op == "LOGISTIC":
+            quant = x.quant and Quant(1 / 256, np.iinfo(self.dtype).min)
+            return self.graph.op(op, x, shape=x.shape, quant=quant)
+        if op in ("PRELU", "MUL"):
+            values = random_array(self.rng, self.dtype, self.pick([x.shape[3:], x.shape[3:], [1]]))
+            factors = self.graph.constant(
+                values, x.quant and random_quant(self.rng, self.dtype, span=2)
+            )
+            operands = (factors, x) if op == "MUL" and self.chance(0.5) else (x, factors)
+            return self.graph.op(op, *operands, shape=x.shape, quant=self.quant())
+        options = {"alpha": 0.2} if op == "LEAKY_RELU" else {}
+        return self.graph.op(op, x, shape=x.shape, quant=self.quant(), **options)
+
+    def square(self, x, channels, taps, dilation=1, padding="SAME", **options):
+        """A convolution at stride 1."""
+        cut = (taps - 1) * dilation if padding == "VALID" else 0
+        shape = [x.shape[0], x.shape[1] - cut, x.shape[2] - cut, channels]
+        options |= {"dilation_h_factor": dilation, "dilation_w_factor": dilation}
+        weight_shape = [channels, taps, taps, x.shape[3]]
+        return self.weighted("CONV_2D", x, weight_shape, 0, shape, padding=padding, **options)
+
     def pool(self, x):
         kernel, extents, options = self.window(x, dilate=False)
         options |= {"filter_height": kernel[0], "filter_width": kernel[1]}

@@ -1,10 +1,10 @@
 #include "backends/cpu/conv/geometry.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "base/math.h"
-#include "kernels/simd/dot/tiles.h"
 
 namespace twite::cpu {
 namespace {
@@ -43,6 +43,24 @@ double Cost(const Widening& widening, int lanes) {
   // A block of one vector loads as often as it multiplies, and stores in quarters.
   const double narrowness = vectors == 1 ? 1.15 : 1;
   return vectors * (words + kFinishCost) * narrowness / widening.factor;
+}
+
+// In multiplies for each pixel.
+double Cost(const ConvShape& shape, const simd::SplitTiles& split) {
+  const auto& [ways, tiles] = split;
+  const int32_t run = shape.depth() % ways == 0 ? shape.depth() : UnbrokenRun(shape);
+  if (run < ways) return INFINITY;
+  const double words = static_cast<double>(shape.filter_size()) / run * DivideRoundingUp(run, ways);
+  const int64_t vectors =
+      DivideRoundingUp(int64_t{shape.output_channels} / shape.groups * ways, tiles.lanes);
+  // A block of one vector waits for its loads, the more so if they cross cache lines.
+  const double loads = ways == tiles.lanes && shape.depth() % ways != 0 ? 2.2 : 1.25;
+  double gathering = 0;
+  for (int64_t left = vectors, way = 1; way < ways; way *= 2) {
+    left = DivideRoundingUp<int64_t>(left, 2);
+    gathering += 2.0 * static_cast<double>(left);
+  }
+  return words * std::max(static_cast<double>(vectors), loads) + gathering;
 }
 
 }  // namespace
@@ -98,6 +116,24 @@ Widening Widen(const ConvShape& given, bool keep_rows, int element_size, int lan
     } else if (Cost(*wide, lanes) < Cost(best, lanes)) {
       best = *wide;
     }
+  }
+  return best;
+}
+
+int32_t UnbrokenRun(const ConvShape& shape) {
+  if (shape.groups != 1 || (shape.columns.dilation != 1 && shape.columns.taps > 1))
+    return shape.depth();
+  const bool one_column = ConvShape::IsIdentity(shape.columns) && shape.columns.input == 1;
+  return one_column && shape.rows.dilation == 1 ? shape.filter_size()
+                                                : shape.columns.taps * shape.depth();
+}
+
+simd::SplitTiles ChooseSplit(const ConvShape& shape, const simd::FloatKernels& kernels) {
+  simd::SplitTiles best = {1, kernels.tiles};
+  if (IsDepthwise(shape) || shape.output_channels / shape.groups > 3 * kernels.tiles.lanes)
+    return best;
+  for (const simd::SplitTiles& split : kernels.split) {
+    if (Cost(shape, split) < Cost(shape, best)) best = split;
   }
   return best;
 }

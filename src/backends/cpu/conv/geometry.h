@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "graph/conv.h"
+#include "kernels/simd/dot/tiles.h"
 
 namespace twite::cpu {
 
@@ -28,5 +29,11 @@ struct Widening {
 // The cheapest widening; it does not depend on the number of threads. Unless `keep_rows` is set, it
 // starts from AlongRows.
 Widening Widen(const portable::ConvShape& shape, bool keep_rows, int element_size, int lanes);
+
+// How many of a filter's elements at a time meet neighbouring elements of the image.
+int32_t UnbrokenRun(const portable::ConvShape& shape);
+
+// The cheapest tiles for a dense float layer, whatever the size of its image.
+simd::SplitTiles ChooseSplit(const portable::ConvShape& shape, const simd::FloatKernels& kernels);
 
 }  // namespace twite::cpu

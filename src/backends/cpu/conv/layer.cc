@@ -6,6 +6,7 @@
 
 #include "backends/cpu/conv/int8_headers.h"
 #include "backends/cpu/conv/schedule.h"
+#include "kernels/simd/depthwise.h"
 
 namespace twite::cpu {
 namespace {
@@ -52,12 +53,28 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
 }
 
 ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const FloatConv& conv,
-                       const ConvProblem& problem, simd::Isa isa) {
-  const bool slides = CanSlide(problem);
-  ScheduledConv scheduled = slides ? ScheduleSliding(problem) : ScheduleDirect(problem);
+                       ConvProblem problem, simd::Isa isa) {
+  const simd::SplitTiles split =
+      ChooseSplit(problem.widening.shape, simd::KernelsFor<simd::FloatKernels>(isa));
+  problem.tiles = &split.tiles;
+  problem.ways = split.ways;
+  // Sliding gains only where it packs several pixels into a vector or two.
+  const int32_t channels = conv.shape.input_channels;
+  const bool whole =
+      channels % split.tiles.lanes == 0 && channels * conv.shape.columns.stride > split.tiles.lanes;
+  const bool descends = CanDescend(problem) && (whole || !CanSlide(problem));
+  const bool slides = !descends && CanSlide(problem);
+  ScheduledConv scheduled = slides     ? ScheduleSliding(problem)
+                            : descends ? ScheduleDescending(problem)
+                                       : ScheduleDirect(problem);
   ConvProgram& program = scheduled.program;
+  const portable::ConvShape& shape = problem.widening.original;
   if (slides)
-    program.slider = simd::KernelsFor<simd::SlidingKernels>(isa).real[conv.shape.rows.stride - 1];
+    program.slider = simd::KernelsFor<simd::SlidingKernels>(isa).real[shape.rows.stride - 1];
+  if (descends) {
+    program.slider = simd::KernelsFor<simd::DepthwiseKernels>(isa)
+                         .real[shape.columns.taps / 2 - 1][shape.columns.stride - 1];
+  }
   program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
   const graph::LazyBytes bias = graph.Lazy(node.operands[kBias]);
   scheduled.recipe.Add(bias);
@@ -66,7 +83,7 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
     const std::span<const float> values = bias.as<float>();
     for (const Block& block : program.blocks) {
       for (int32_t lane = 0; lane < block.channels; ++lane) {
-        scheduled.packed.row<float>(block, 0)[lane] =
+        scheduled.packed.row<float>(block, 0)[ptrdiff_t{lane} * split.ways] =
             values[scheduled.ChannelOf(block.first_channel + lane, conv.shape.output_channels)];
       }
     }

@@ -76,8 +76,10 @@ void PlanPrefetches(std::span<const WeightedLayer> layers) {
         continue;
       }
       for (size_t index = 0; index < program.blocks.size(); ++index) {
-        const size_t used = EndOfBlock(layers[layer], index);
+        const size_t start = program.blocks[index].offset;
+        const size_t chunk_bytes = (EndOfBlock(layers[layer], index) - start) / program.chunks;
         for (const Sweep& sweep : program.patterns[band.pattern].sweeps) {
+          const size_t used = start + (sweep.chunk + 1) * chunk_bytes;
           fetches.push_back(
               cursor.Advance(layer, used, Opportunities(program.blocks[index], sweep)));
         }

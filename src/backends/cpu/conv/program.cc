@@ -1,5 +1,9 @@
 #include "backends/cpu/conv/program.h"
 
+#include <cmath>
+
+#include "base/math.h"
+
 namespace twite::cpu {
 namespace {
 
@@ -11,6 +15,16 @@ void RescaleExactLanes(const void* context, int32_t* sums, int rows) {
       sums[index] = portable::Clamp(portable::Rescale(sums[index], multiplier), -256, 256);
     }
   }
+}
+
+// All chunks but the last leave bare sums in the output.
+void RunChunk(const Block& block, simd::TileJob job, int32_t chunk, int32_t chunks) {
+  job.resumes = chunk > 0;
+  if (chunk + 1 < chunks) {
+    job.residual = nullptr;
+    job.real = {-INFINITY, INFINITY};
+  }
+  block.tile(job);
 }
 
 }  // namespace
@@ -35,6 +49,10 @@ inline const uint8_t* ConvProgram::Stage(const uint8_t* image, const Band& band,
     stager->interleave_rows(job, scratch);
   }
   return scratch;
+}
+
+inline size_t ConvProgram::InResidual(size_t output_offset) const {
+  return narrow.channels == 0 ? output_offset : output_offset / narrow.of * narrow.channels;
 }
 
 template <typename Job>
@@ -65,6 +83,12 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
   const uint8_t* const input = Stage(memory.input, band, slice, memory.scratch);
 
   simd::TileJob job = {.int8 = int8, .real = real};
+  const uint8_t* const residual =
+      tiles_add ? memory.residual + InResidual(band.output_offset) : nullptr;
+  if (narrow.channels != 0) {
+    job.narrow.scale = static_cast<int32_t>(DivideRoundingUp(
+        int64_t{narrow.channels} << simd::NarrowResidual::kFractionBits, narrow.of));
+  }
   const std::vector<Sweep>& sweeps = patterns[band.pattern].sweeps;
   size_t job_number = band.first_job + slice.first_block * sweeps.size();
   int32_t summed_offset = -1;
@@ -76,7 +100,11 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
     job.output = memory.output + output_offset;
     job.block = static_cast<const uint8_t*>(*memory.packed) + block.offset;
     job.channels = block.channels;
-    if (memory.residual != nullptr) job.residual = memory.residual + output_offset;
+    if (tiles_add) {
+      job.residual = residual + static_cast<size_t>(block.first_channel) * element_size;
+      job.narrow.bytes = (narrow.channels - block.first_channel) * element_size;
+    }
+    if (!slopes.empty()) job.real.slopes = &slopes[block.first_channel];
     if (!exact.empty()) {
       job.adjust = exact[index].lanes.empty() ? nullptr : RescaleExactLanes;
       job.adjust_context = &exact[index];
@@ -94,45 +122,65 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
         job.position_terms = terms;
         summed_offset = block.input_offset;
       }
-      block.tile(job);
+      if (chunks == 1) {
+        block.tile(job);
+      } else {
+        RunChunk(block, job, sweep.chunk, chunks);
+      }
     }
   }
 }
 
-ImageMemory ConvProgram::ImageAt(void* const* operands, int32_t image) const {
-  const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
-  const size_t output_offset = image * output_image_bytes;
-  return {operand(kInput) + image * input_image_bytes,
-          operand(kOutput) + output_offset,
-          operands[kResidual] != nullptr ? operand(kResidual) + output_offset : nullptr,
-          operand(kScratch),
-          operands + kPacked,
-          image == 0};
+inline void ConvProgram::Conclude(const ImageMemory& memory, const Band& band) const {
+  if (epilogue.empty()) return;
+  epilogue.Run(memory.output + band.output_offset,
+               memory.residual != nullptr ? memory.residual + band.output_offset : nullptr,
+               band.rows * output_pitch);
+}
+
+inline void ConvProgram::RunBand(const ImageMemory& memory, const Band& band) const {
+  for (const Slice& slice : slices) RunTask(memory, band, slice);
+  Conclude(memory, band);
+}
+
+ImageMemory ConvProgram::ImageAt(ImageMemory memory, int32_t image) const {
+  if (image == 0) return memory;
+  if (memory.input != nullptr) memory.input += image * input_image_bytes;
+  if (memory.output != nullptr) memory.output += image * output_image_bytes;
+  if (memory.residual != nullptr) memory.residual += InResidual(image * output_image_bytes);
+  memory.prefetches = false;
+  return memory;
 }
 
 void ConvProgram::RunStrip(const ImageMemory& memory, int32_t strip) const {
   for (int32_t band = strip_starts[strip]; band < strip_starts[strip + 1]; ++band) {
-    for (const Slice& slice : slices) RunTask(memory, bands[band], slice);
+    RunBand(memory, bands[band]);
   }
 }
 
 void ConvProgram::operator()(void* const* operands, ThreadPool* pool) const {
+  const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
+  const ImageMemory first = {operand(kInput), operand(kOutput), operand(kResidual),
+                             operand(kScratch), operands + kPacked};
   if (pool == nullptr) {
     for (int32_t image = 0; image < images; ++image) {
-      const ImageMemory memory = ImageAt(operands, image);
-      for (const Band& band : bands) {
-        for (const Slice& slice : slices) RunTask(memory, band, slice);
-      }
+      const ImageMemory memory = ImageAt(first, image);
+      for (const Band& band : bands) RunBand(memory, band);
     }
     return;
   }
   const auto band_count = static_cast<int32_t>(bands.size());
-  const auto slice_count = static_cast<int32_t>(slices.size());
-  ParallelFor(pool, images * band_count * slice_count, [&](int32_t task, int thread) {
-    const int32_t band = task / slice_count;
-    ImageMemory memory = ImageAt(operands, band / band_count);
+  const auto parts = static_cast<int32_t>(slices.size());
+  ParallelFor(pool, images * band_count * parts, [&](int32_t task, int thread) {
+    const int32_t band = task / parts;
+    ImageMemory memory = ImageAt(first, band / band_count);
     memory.scratch += thread * scratch_bytes;
-    RunTask(memory, bands[band % band_count], slices[task % slice_count]);
+    if (parts == 1) return RunBand(memory, bands[band % band_count]);
+    RunTask(memory, bands[band % band_count], slices[task % parts]);
+  });
+  if (parts == 1 || epilogue.empty()) return;
+  ParallelFor(pool, images * band_count, [&](int32_t band, int /*thread*/) {
+    Conclude(ImageAt(first, band / band_count), bands[band % band_count]);
   });
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backends/cpu/conv/blocks.h"
+#include "backends/cpu/conv/epilogue.h"
 #include "base/thread_pool.h"
 #include "kernels/portable/requantize.h"
 #include "kernels/simd/dot/sliding.h"
@@ -18,10 +19,12 @@
 
 namespace twite::cpu {
 
-// Positions that have the same taps.
+// Positions that have the same taps. A deep filter takes several sweeps, each of one chunk of the
+// input's channels, so that the weights in use stay in cache while the next ones arrive.
 struct Sweep {
   std::vector<simd::Position> positions;
   std::vector<simd::Tap> taps;
+  int32_t chunk = 0;
 };
 
 // What all bands of one height, and with the same borders, share.
@@ -40,9 +43,9 @@ struct RowRange {
 
 struct Band {
   int32_t first_input_row = 0;  // Negative in the padding.
-  int32_t pattern = 0;
+  int32_t pattern = 0;          // Sliding has none.
   ptrdiff_t output_offset = 0;
-  int32_t rows = 0;      // When sliding, which has no patterns.
+  int32_t rows = 0;
   size_t first_job = 0;  // A job is one sweep of one block, or the slide of one slice.
 };
 
@@ -80,7 +83,7 @@ struct ImageMemory {
   const uint8_t* residual;
   uint8_t* scratch;
   void* const* packed;
-  bool prefetches;
+  bool prefetches = true;
 };
 
 struct ConvProgram {
@@ -93,12 +96,14 @@ struct ConvProgram {
   size_t output_image_bytes = 0;
   int32_t element_size = 0;
   int32_t input_pitch = 0;
+  size_t output_pitch = 0;
 
   std::vector<Band> bands;
   std::vector<int32_t> strip_starts;  // The first band of each strip, then the end.
   std::vector<BandPattern> patterns;
   std::vector<Slice> slices;
   std::vector<Block> blocks;
+  int32_t chunks = 1;
   std::vector<Fetch> fetches;  // For the first jobs of the first image.
 
   // If set, it does each band in place of the tiles.
@@ -122,15 +127,27 @@ struct ConvProgram {
   const simd::Int8Kernels* int8_kernels = nullptr;
   std::vector<ExactLanes> exact;  // One for each block, or none at all.
 
+  // See Fusion.
+  bool tiles_add = false;
+  struct {
+    int32_t channels = 0;  // Of the residual; 0 if it has as many as the output.
+    int32_t of = 0;
+  } narrow;
+  std::vector<float> slopes;
+  Epilogue epilogue;
+
   void operator()(void* const* operands, ThreadPool* pool) const;
 
-  // With the first thread's scratch.
-  ImageMemory ImageAt(void* const* operands, int32_t image) const;
+  // Null pointers stay null.
+  ImageMemory ImageAt(ImageMemory first, int32_t image) const;
   void RunStrip(const ImageMemory& memory, int32_t strip) const;
 
  private:
   template <typename Job>
   void SetPrefetch(const ImageMemory& memory, size_t number, Job& job) const;
+  size_t InResidual(size_t output_offset) const;
+  void RunBand(const ImageMemory& memory, const Band& band) const;
+  void Conclude(const ImageMemory& memory, const Band& band) const;
   void RunTask(const ImageMemory& memory, const Band& band, const Slice& slice) const;
   void Slide(const ImageMemory& memory, const Band& band, const Slice& slice) const;
   const uint8_t* Stage(const uint8_t* image, const Band& band, const Slice& slice,

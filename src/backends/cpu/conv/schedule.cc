@@ -28,8 +28,9 @@ ConvProgram EmptyProgram(const ConvProblem& problem) {
   program.element_size = problem.element_size;
   program.input_pitch = shape.columns.input * shape.input_channels * problem.element_size;
   program.input_image_bytes = static_cast<size_t>(shape.rows.input) * program.input_pitch;
-  program.output_image_bytes = static_cast<size_t>(shape.rows.output) * shape.columns.output *
-                               shape.output_channels * problem.element_size;
+  program.output_pitch =
+      static_cast<size_t>(shape.columns.output) * shape.output_channels * problem.element_size;
+  program.output_image_bytes = shape.rows.output * program.output_pitch;
   const simd::ImageRows image = {nullptr, shape.rows.input, program.input_pitch, problem.input_flip,
                                  problem.input_fill};
   program.copy.image = image;

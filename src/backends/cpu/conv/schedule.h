@@ -18,6 +18,7 @@ struct ConvProblem {
   int8_t weight_zero_point = 0;
   const simd::TileFunctions* tiles = nullptr;
   int header_rows = 0;
+  int ways = 1;  // See simd::SplitTiles.
 
   uint8_t input_flip = 0;        // What makes the input's bytes the kind that the tiles take.
   uint8_t input_fill = 0;        // The input's zero, after that.
@@ -53,6 +54,10 @@ ScheduledConv ScheduleInterleaved(const ConvProblem& problem);
 // For most 3x3 depthwise convolutions. The caller picks the program's `slider`.
 bool CanSlide(const ConvProblem& problem);
 ScheduledConv ScheduleSliding(const ConvProblem& problem);
+
+// For most other float depthwise convolutions: see kernels/simd/depthwise.h. Likewise.
+bool CanDescend(const ConvProblem& problem);
+ScheduledConv ScheduleDescending(const ConvProblem& problem);
 
 // Packs the weights and then calls `write_headers`, unless a package or a context has the result.
 // What the headers depend on must be in `conv.recipe` by now. See graph/derived.h for `notes`.

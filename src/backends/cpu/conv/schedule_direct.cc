@@ -16,6 +16,8 @@ using portable::Window;
 // weights are larger than that, bands grow so that each pass over them does more work.
 constexpr size_t kSmallBandBytes = 24 << 10;
 constexpr size_t kLargeBandBytes = 384 << 10;
+// A larger block of float weights is swept in chunks of about this size.
+constexpr size_t kChunkBytes = 128 << 10;
 // A multiple of every tile's height.
 constexpr int32_t kPositionStep = 24;
 
@@ -45,12 +47,13 @@ class DirectScheduler {
         lanewise_(problem.element_size == simd::kWordBytes &&
                   IsDepthwise(problem.widening.original)),
         pixel_bytes_(shape_.input_channels * problem.element_size),
+        chunks_(CountChunks()),
         staged_(NeedsStaging()),
         pitch_((staged_ ? columns().Span(columns().output) : shape_.columns.input) * pixel_bytes_) {
   }
 
   ScheduledConv Schedule() {
-    std::vector<int32_t> places = CoverWithWords();
+    std::vector<int32_t> places = problem_.ways > 1 ? CoverWithWideWords() : CoverWithWords();
     const auto own_words = static_cast<int32_t>(words_.size());
     const bool spelled_out = ZeroPointIsCheaperAsTaps();
     if (spelled_out) {
@@ -59,24 +62,28 @@ class DirectScheduler {
     }
     const auto words = static_cast<int32_t>(words_.size());
     const int32_t groups = lanewise_ ? 1 : shape_.groups;
-    PackedWeights packed(shape_.output_channels, words,
+    PackedWeights packed(shape_.output_channels * problem_.ways, words,
                          {*problem_.tiles, problem_.header_rows, lanewise_, groups});
     ConvProgram program = EmptyProgram(problem_);
-    for (Block& block : packed.blocks()) {
+    program.blocks = packed.blocks();
+    for (Block& block : program.blocks) {
+      block.first_channel /= problem_.ways;
+      block.channels /= problem_.ways;
       const int32_t group = block.first_channel / (shape_.output_channels / groups);
       block.input_offset =
           (lanewise_ ? block.first_channel : group * shape_.depth()) * problem_.element_size;
     }
-    program.blocks = packed.blocks();
+    program.chunks = chunks_;
     program.input_sum_factor = spelled_out ? 0 : -problem_.weight_zero_point;
     AddBands(program, packed.size());
     AddSlices(program);
 
     const int64_t unpacked = int64_t{program.input_sum_factor} * words * simd::kWordBytes;
     graph::Recipe recipe = packed.Recipe("direct");
-    recipe.Add(places, spelled_out, lanewise_, problem_.widening.factor, columns().stride,
-               shape_.columns.taps);
+    recipe.Add(places, problem_.ways, chunks_, spelled_out, lanewise_, problem_.widening.factor,
+               columns().stride, shape_.columns.taps);
     auto matrix = [self = std::move(*this), places = std::move(places), own_words, spelled_out] {
+      if (self.problem_.ways > 1) return self.LayOutWideWords(places);
       WeightMatrix own = self.LayOutWeights(places, own_words);
       return spelled_out ? self.WithZeroPointTaps(own) : std::move(own);
     };
@@ -99,6 +106,21 @@ class DirectScheduler {
   // A widened depthwise window does not span the further pixels that its lanes read.
   const Window& columns() const { return problem_.widening.original.columns; }
 
+  int32_t CountChunks() const {
+    const simd::TileFunctions& tiles = *problem_.tiles;
+    if (problem_.element_size == 1 || problem_.ways > 1 || shape_.groups > 1 ||
+        shape_.output_channels % tiles.lanes != 0) {
+      return 1;
+    }
+    const size_t block_bytes = static_cast<size_t>(shape_.filter_size()) * simd::kWordBytes *
+                               std::min(shape_.output_channels, tiles.max_vectors * tiles.lanes);
+    const auto least = static_cast<int32_t>(DivideRoundingUp(block_bytes, kChunkBytes));
+    for (int32_t chunks = least; chunks <= 2 * least; ++chunks) {
+      if (shape_.depth() % chunks == 0) return chunks;
+    }
+    return 1;
+  }
+
   // Floats skip the taps that fall on padding, as long as that makes few enough kinds of border.
   // Integers cannot: their padding is not zero, and a word may hold several pixels.
   bool NeedsStaging() const {
@@ -110,13 +132,14 @@ class DirectScheduler {
         !problem_.input_has_slack) {
       return true;
     }
-    return padded && ((lanewise_ && problem_.widening.factor > 1) ||
-                      !HasSimpleBorders(shape_.rows) || !HasSimpleBorders(shape_.columns));
+    return padded &&
+           ((lanewise_ && problem_.widening.factor > 1) || shape_.depth() % problem_.ways != 0 ||
+            !HasSimpleBorders(shape_.rows) || !HasSimpleBorders(shape_.columns));
   }
 
   // Covers the filter's elements with words, and returns the byte of a matrix row that each takes.
   std::vector<int32_t> CoverWithWords() {
-    const int32_t depth_bytes = shape_.depth() * problem_.element_size;
+    const int32_t depth_bytes = shape_.depth() / chunks_ * problem_.element_size;
     const int32_t step = depth_bytes % simd::kWordBytes == 0 ? simd::kWordBytes : 1;
     std::vector<int32_t> places;
     for (int32_t y = 0; y < shape_.rows.taps; ++y) {
@@ -133,14 +156,61 @@ class DirectScheduler {
         }
       }
     }
+    const auto chunk_words = static_cast<int32_t>(words_.size());
+    for (int32_t index = chunk_words; index < chunks_ * chunk_words; ++index) {
+      words_.push_back(words_[index - chunk_words]);
+      words_.back().offset += depth_bytes;
+    }
     return places;
+  }
+
+  // For split tiles. Returns the element of the filter at which each word starts. The last word of
+  // a run steps back to end with it, so that no word reads outside the window.
+  std::vector<int32_t> CoverWithWideWords() {
+    const int32_t ways = problem_.ways;
+    const int32_t depth = shape_.depth();
+    const int32_t run = depth % ways == 0 ? depth : UnbrokenRun(shape_);
+    std::vector<int32_t> starts;
+    for (int32_t first = 0; first < shape_.filter_size(); first += run) {
+      const int32_t y = first / depth / shape_.columns.taps;
+      const int32_t x = first / depth % shape_.columns.taps;
+      const int32_t pixel =
+          y * shape_.rows.dilation * pitch_ + x * shape_.columns.dilation * pixel_bytes_;
+      for (int32_t done = 0; done < run; done += ways) {
+        const int32_t start = std::min(done, run - ways);
+        words_.push_back({pixel + start * simd::kWordBytes, y, x});
+        starts.push_back(first + start);
+      }
+    }
+    return starts;
+  }
+
+  // Two words that overlap take half of the weight each; a zero would turn an infinity into NaN.
+  WeightMatrix LayOutWideWords(const std::vector<int32_t>& starts) const {
+    const int32_t ways = problem_.ways;
+    std::vector<float> covers(shape_.filter_size());
+    for (const int32_t start : starts) {
+      for (int32_t way = 0; way < ways; ++way) ++covers[start + way];
+    }
+    auto matrix = WeightMatrix::Filled(shape_.output_channels * ways,
+                                       static_cast<int32_t>(starts.size()), {});
+    for (int32_t lane = 0; lane < matrix.channels; ++lane) {
+      const float* filter = problem_.weights.as<float>().data() + lane / ways * covers.size();
+      auto* row = reinterpret_cast<float*>(matrix.mutable_row(lane));
+      for (const int32_t start : starts) {
+        *row++ = filter[start + lane % ways] / covers[start + lane % ways];
+      }
+    }
+    return matrix;
   }
 
   WeightMatrix LayOutWeights(const std::vector<int32_t>& places, int32_t words) const {
     const std::byte* const weights = problem_.weights.data();
     const ConvShape& original = problem_.widening.original;
-    const size_t depth_bytes = static_cast<size_t>(shape_.depth()) * problem_.element_size;
-    if (problem_.widening.factor == 1 && depth_bytes % simd::kWordBytes == 0) {
+    const size_t depth_bytes =
+        static_cast<size_t>(shape_.depth() / chunks_) * problem_.element_size;
+    if (problem_.widening.factor == 1 && depth_bytes % simd::kWordBytes == 0 &&
+        (chunks_ == 1 || places.size() == 1)) {
       return {weights, shape_.output_channels, words};
     }
     auto matrix = WeightMatrix::Filled(shape_.output_channels, words,
@@ -151,9 +221,11 @@ class DirectScheduler {
       const std::byte* from = weights + static_cast<size_t>(channel % original.output_channels) *
                                             original.filter_size() * problem_.element_size;
       for (int32_t y = 0; y < original.rows.taps; ++y) {
-        for (int32_t x = 0; x < original.columns.taps; ++x, from += depth_bytes) {
-          std::memcpy(matrix.mutable_row(channel) + places[y * shape_.columns.taps + x + shift],
-                      from, depth_bytes);
+        for (int32_t x = 0; x < original.columns.taps; ++x) {
+          std::byte* to = matrix.mutable_row(channel) + places[y * shape_.columns.taps + x + shift];
+          for (int32_t chunk = 0; chunk < chunks_; ++chunk, from += depth_bytes) {
+            std::memcpy(to + chunk * matrix.row_bytes() / chunks_, from, depth_bytes);
+          }
         }
       }
     }
@@ -205,6 +277,17 @@ class DirectScheduler {
         output += shape_.output_channels * problem_.element_size;
       }
     }
+    // Each chunk has the taps of the first, further on.
+    const size_t kinds = pattern.sweeps.size();
+    for (size_t index = kinds; index < kinds * chunks_; ++index) {
+      Sweep next = pattern.sweeps[index - kinds];
+      ++next.chunk;
+      for (simd::Tap& tap : next.taps) {
+        tap.input += pixel_bytes_ / chunks_;
+        tap.word += static_cast<int32_t>(words_.size()) / chunks_;
+      }
+      pattern.sweeps.push_back(std::move(next));
+    }
     return pattern;
   }
 
@@ -214,11 +297,11 @@ class DirectScheduler {
     };
     std::vector<simd::Tap> taps;
 
-    for (int32_t index = 0; index < std::ssize(words_); ++index) {
+    for (int32_t index = 0; index < std::ssize(words_) / chunks_; ++index) {
       const Word& word = words_[index];
       if (!within(word.row_tap, ranges[0]) || !within(word.column_tap, ranges[1])) continue;
       if (!lanewise_ && !taps.empty() && index == taps.back().word + taps.back().count &&
-          word.offset == taps.back().input + taps.back().count * simd::kWordBytes) {
+          word.offset == taps.back().input + taps.back().count * problem_.ways * simd::kWordBytes) {
         ++taps.back().count;
       } else {
         taps.push_back({word.offset, index});
@@ -248,7 +331,7 @@ class DirectScheduler {
 
   void AddBands(ConvProgram& program, size_t weight_bytes) const {
     const Window& rows = shape_.rows;
-    const size_t output_pitch = program.output_image_bytes / rows.output;
+    const size_t output_pitch = program.output_pitch;
     const int32_t height =
         std::min(ChooseBandHeight(weight_bytes, output_pitch, program.blocks.size()), rows.output);
     std::map<std::array<int32_t, 3>, int32_t> patterns;
@@ -260,7 +343,8 @@ class DirectScheduler {
           staged_ ? 0 : std::max(top + rows.Span(count), rows.input)};
       const auto [pattern, is_new] = patterns.try_emplace(kind, patterns.size());
       if (is_new) program.patterns.push_back(MakePattern(first, count));
-      program.bands.push_back({top, pattern->second, static_cast<ptrdiff_t>(first * output_pitch)});
+      program.bands.push_back(
+          {top, pattern->second, static_cast<ptrdiff_t>(first * output_pitch), count});
     }
     if (staged_) {
       const int32_t before = std::min(shape_.columns.pad * pixel_bytes_, pitch_);
@@ -293,6 +377,7 @@ class DirectScheduler {
   const ConvShape& shape_;
   bool lanewise_;
   int32_t pixel_bytes_;
+  int32_t chunks_;
   bool staged_;
   int32_t pitch_;  // Between the rows that the tiles read.
   std::vector<Word> words_;

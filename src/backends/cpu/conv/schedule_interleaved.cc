@@ -175,13 +175,12 @@ class InterleavedScheduler {
     const int32_t height = std::min(
         BandHeight(rows_.output, groups * phases_, phases_, share_rows ? problem_.threads : 1),
         rows_.output);
-    const size_t output_pitch = program.output_image_bytes / rows_.output;
     std::map<int32_t, int32_t> patterns;
     for (const auto [first, end] : CutIntoBands(problem_, height, phases_, program)) {
       const auto [pattern, is_new] = patterns.try_emplace(end - first, patterns.size());
       if (is_new) program.patterns.push_back(MakePattern(end - first));
-      program.bands.push_back(
-          {rows_.Source(first, 0), pattern->second, static_cast<ptrdiff_t>(first * output_pitch)});
+      program.bands.push_back({rows_.Source(first, 0), pattern->second,
+                               static_cast<ptrdiff_t>(first * program.output_pitch), end - first});
     }
     for (int32_t plane = 0; plane < PlanesFor(height); ++plane) {
       const int32_t group = shared_ ? plane : plane / depth_;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/conv/schedule.h"
 #include "base/math.h"
+#include "kernels/simd/depthwise.h"
 
 namespace twite::cpu {
 namespace {
@@ -43,6 +44,39 @@ int32_t ElementOfLane(const ConvProblem& problem, int32_t lane) {
   if (problem.element_size == kWordBytes) return lane;
   const int32_t lanes = problem.tiles->lanes;
   return lane % lanes / 4 * 16 + lane / lanes * 4 + lane % 4;
+}
+
+// The slices, bands and job of a program that has its blocks.
+void AddJobs(const ConvProblem& problem, bool along_row, ConvProgram& program) {
+  const portable::ConvShape& shape = problem.widening.original;
+  const int32_t pixel_bytes = shape.input_channels * problem.element_size;
+  if (UsesSlabs(pixel_bytes)) {
+    for (int32_t first = 0; first < pixel_bytes; first += kSlabBytes) {
+      const int32_t end = std::min(first + kSlabBytes, pixel_bytes);
+      program.slices.push_back(
+          {first / VectorBytes(problem), end / VectorBytes(problem), first, end - first});
+    }
+  } else {
+    program.slices.push_back({0, static_cast<int32_t>(program.blocks.size()), 0,
+                              along_row ? shape.columns.output * pixel_bytes : pixel_bytes});
+  }
+  program.sliding = {.image = program.copy.image,
+                     .output_pitch = shape.columns.output * pixel_bytes,
+                     .window = shape.rows,
+                     .first_tap = -shape.columns.pad * pixel_bytes,
+                     .tap_step = shape.columns.dilation * pixel_bytes,
+                     .runs = along_row ? 1 : shape.columns.output,
+                     .input_run_pitch = shape.columns.stride * pixel_bytes,
+                     .output_run_pitch = pixel_bytes};
+  const int32_t rows = shape.rows.output;
+  const int32_t height = BandHeight(
+      rows, kBandRows / shape.rows.stride, 1,
+      std::ssize(program.slices) >= problem.threads && rows < kBandRows ? 1 : problem.threads);
+  for (const auto [first, end] : CutIntoBands(problem, height, 1, program)) {
+    program.bands.push_back({.first_input_row = shape.rows.Source(first, 0),
+                             .output_offset = ptrdiff_t{first} * program.sliding.output_pitch,
+                             .rows = end - first});
+  }
 }
 
 }  // namespace
@@ -96,34 +130,8 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem) {
 
   ConvProgram program = EmptyProgram(problem);
   program.blocks = packed.blocks();
-  const int32_t run_bytes = along_row > 0 ? shape.columns.output * pixel_bytes : pixel_bytes;
-  if (UsesSlabs(pixel_bytes)) {
-    for (int32_t first = 0; first < pixel_bytes; first += kSlabBytes) {
-      const int32_t end = std::min(first + kSlabBytes, pixel_bytes);
-      program.slices.push_back(
-          {first / VectorBytes(problem), end / VectorBytes(problem), first, end - first});
-    }
-  } else {
-    program.slices.push_back({0, block_count, 0, run_bytes});
-  }
-  program.sliding = {.image = program.copy.image,
-
-                     .output_pitch = shape.columns.output * pixel_bytes,
-                     .first_tap = -shape.columns.pad * pixel_bytes,
-                     .tap_step = shape.columns.dilation * pixel_bytes,
-                     .runs = along_row > 0 ? 1 : shape.columns.output,
-                     .input_run_pitch = shape.columns.stride * pixel_bytes,
-                     .output_run_pitch = pixel_bytes,
-                     .weight_offset = static_cast<int8_t>(-problem.weight_zero_point)};
-  const int32_t rows = shape.rows.output;
-  const int32_t height = BandHeight(
-      rows, kBandRows / shape.rows.stride, 1,
-      std::ssize(program.slices) >= problem.threads && rows < kBandRows ? 1 : problem.threads);
-  for (const auto [first, end] : CutIntoBands(problem, height, 1, program)) {
-    program.bands.push_back({.first_input_row = shape.rows.Source(first, 0),
-                             .output_offset = ptrdiff_t{first} * program.sliding.output_pitch,
-                             .rows = end - first});
-  }
+  AddJobs(problem, along_row > 0, program);
+  program.sliding.weight_offset = static_cast<int8_t>(-problem.weight_zero_point);
   return {.program = std::move(program),
           .packed = std::move(packed),
           .recipe = std::move(recipe),
@@ -131,6 +139,32 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem) {
           .weight_rows = words,
           .unpacked_weight_sum = int64_t{-problem.weight_zero_point} * shape.filter_size(),
           .channels = std::move(channels)};
+}
+
+bool CanDescend(const ConvProblem& problem) {
+  const portable::ConvShape& shape = problem.widening.original;
+  const portable::Window& columns = shape.columns;
+  const int32_t lanes = problem.tiles->lanes;
+  const int32_t idle = RoundUp(shape.input_channels, lanes) - shape.input_channels;
+  return IsDepthwise(shape) && columns.taps % 2 == 1 && columns.taps > 1 &&
+         columns.taps <= simd::kMaxDepthwiseColumns && columns.stride <= 2 &&
+         (columns.stride == 1 || columns.dilation == 1) && 2 * idle <= shape.input_channels &&
+         (idle == 0 || problem.input_has_slack);
+}
+
+ScheduledConv ScheduleDescending(const ConvProblem& problem) {
+  const portable::ConvShape& shape = problem.widening.original;
+  const simd::TileFunctions block_shape = {problem.tiles->lanes, 1};
+  PackedWeights packed(shape.output_channels, shape.filter_size(),
+                       {block_shape, problem.header_rows, true, 1, true});
+  graph::Recipe recipe = packed.Recipe("descending");
+  ConvProgram program = EmptyProgram(problem);
+  program.blocks = packed.blocks();
+  AddJobs(problem, false, program);
+  const auto matrix = [&problem, &shape] {
+    return WeightMatrix{problem.weights.data(), shape.output_channels, shape.filter_size()};
+  };
+  return {std::move(program), std::move(packed), std::move(recipe), matrix, shape.filter_size()};
 }
 
 }  // namespace twite::cpu

@@ -10,11 +10,12 @@ namespace {
 
 using portable::ConvShape;
 
-// A window, its neighbours and the weights fit a second-level cache of 1 MB.
-constexpr size_t kWindowBytes = 224 << 10;
+// The windows, the rows on either side of them and the weights fit a second-level cache of 1 MB.
+constexpr size_t kImageBytes = 224 << 10;
+constexpr size_t kWindowsBytes = 384 << 10;
 constexpr size_t kWeightBytes = 160 << 10;
 // Each further layer widens the rows that two threads both compute.
-constexpr size_t kMaxLayers = 8;
+constexpr size_t kMaxLayers = 12;
 // Kernels read, and ignore, up to this many rows on either side of those that they need.
 constexpr size_t kMarginRows = 4;
 
@@ -27,31 +28,50 @@ RowRange RowsUnder(const portable::Window& rows, RowRange outputs) {
           std::clamp(rows.Source(outputs.end - 1, rows.taps - 1) + 1, 0, rows.input)};
 }
 
-// Of the last layer.
-int32_t StripHeight(std::span<const ConvShape> layers, int element_size) {
-  size_t widest = 1;
-  size_t rows_per_row = 1;
-  for (size_t i = layers.size() - 1; i > 0; --i) {
-    rows_per_row = std::min<size_t>(rows_per_row * layers[i].rows.stride, layers[i].rows.input);
-    widest = std::max(widest, rows_per_row * OutputPitch(layers[i - 1], element_size));
-  }
-  return static_cast<int32_t>(kWindowBytes / widest);
+RowRange Hull(RowRange a, RowRange b) {
+  if (a.empty() || b.empty()) return a.empty() ? b : a;
+  return {std::min(a.first, b.first), std::max(a.end, b.end)};
 }
 
-// Adds one strip, working back from the rows that the last layer is to make.
-void AddStrip(std::span<const ConvShape> layers, RowRange wanted, bool starts_share,
-              StripPlan& plan) {
-  for (size_t i = layers.size(); i-- > 0;) {
-    std::vector<StripRows>& strips = plan.layers[i];
-    const int32_t done = starts_share ? 0 : strips.back().fresh.end;
-    if (wanted.empty()) {
-      strips.push_back({starts_share ? 0 : strips.back().window, {done, done}});
-      continue;
-    }
-    const RowRange fresh = {std::max(wanted.first, done), std::max(wanted.end, done)};
-    strips.push_back({wanted.first, fresh});
-    wanted = fresh.empty() ? fresh : RowsUnder(layers[i].rows, fresh);
+// Of the last layer.
+int32_t StripHeight(std::span<const Stage> stages, int element_size) {
+  size_t image_bytes = 1;
+  for (const Stage& stage : stages.first(stages.size() - 1)) {
+    image_bytes += OutputPitch(stage.shape, element_size) * stage.shape.rows.output;
   }
+  const int32_t rows = stages.back().shape.rows.output;
+  return static_cast<int32_t>(std::min<size_t>(kWindowsBytes * rows / image_bytes, rows));
+}
+
+// Adds one share's strips, working back from the rows that the last layer is to make in each.
+void AddShare(const std::vector<RowRange>& strips, StripPlan& plan) {
+  std::vector<std::vector<RowRange>> wanted(plan.stages.size(),
+                                            std::vector<RowRange>(strips.size()));
+  wanted.back() = strips;
+  for (size_t layer = plan.stages.size(); layer-- > 0;) {
+    const Stage& stage = plan.stages[layer];
+    // A window starts at the first row that this strip or a later one wants.
+    std::vector<int32_t> windows(strips.size() + 1, stage.shape.rows.output);
+    for (size_t strip = strips.size(); strip-- > 0;) {
+      const RowRange rows = wanted[layer][strip];
+      windows[strip] = std::min(windows[strip + 1], rows.empty() ? INT32_MAX : rows.first);
+    }
+    int32_t done = 0;
+    for (size_t strip = 0; strip < strips.size(); ++strip) {
+      const RowRange rows = wanted[layer][strip];
+      const int32_t first = std::max(done, windows[strip]);
+      const RowRange fresh = {first, rows.empty() ? first : std::max(rows.end, first)};
+      plan.layers[layer].push_back({windows[strip], fresh});
+      done = fresh.end;
+      if (fresh.empty()) continue;
+      const auto want = [&](int source, RowRange more) {
+        if (source != Stage::kOutside) wanted[source][strip] = Hull(wanted[source][strip], more);
+      };
+      want(stage.input, RowsUnder(stage.shape.rows, fresh));
+      want(stage.residual, fresh);
+    }
+  }
+  plan.share_starts.push_back(static_cast<int32_t>(plan.layers[0].size()));
 }
 
 }  // namespace
@@ -62,42 +82,39 @@ std::vector<RowRange> StripPlan::FreshRows(size_t layer) const {
   return ranges;
 }
 
-bool ShouldJoin(std::span<const ConvShape> layers, const ConvShape& next, int element_size) {
-  const ConvShape& last = layers.back();
-  if (layers.size() >= kMaxLayers || next.rows.dilation != 1 || next.batch != last.batch ||
-      next.rows.input != last.rows.output || next.input_channels != last.output_channels) {
-    return false;
-  }
-  std::vector<ConvShape> all(layers.begin(), layers.end());
-  all.push_back(next);
+bool OutgrowsCache(size_t image_bytes) { return image_bytes > kImageBytes; }
+
+bool FitInStrips(std::span<const Stage> stages, int element_size) {
   size_t weight_bytes = 0;
-  for (const ConvShape& shape : all) {
+  for (const auto& [shape, input, residual] : stages) {
+    if (input != Stage::kOutside && shape.rows.dilation != 1) return false;
     weight_bytes += static_cast<size_t>(shape.output_channels) * shape.filter_size() * element_size;
   }
   // A strip of one row would restart a sliding window for each output, so only two layers share
   // one.
-  const int32_t least_height = layers.size() == 1 ? 1 : 3;
-  return OutputPitch(last, element_size) * last.rows.output > kWindowBytes &&
-         weight_bytes <= kWeightBytes && next.rows.output >= 8 &&
-         std::max(StripHeight(all, element_size), 1) >= least_height;
+  return stages.size() <= kMaxLayers && weight_bytes <= kWeightBytes &&
+         stages.back().shape.rows.output >= 8 &&
+         (stages.size() == 2 || StripHeight(stages, element_size) >= 3);
 }
 
-StripPlan PlanStrips(std::span<const ConvShape> layers, int element_size, int threads) {
-  const int64_t rows = layers.back().rows.output;
-  const int64_t shares = layers.back().batch % threads == 0 ? 1 : std::min<int64_t>(threads, rows);
-  const int32_t limit = std::max(StripHeight(layers, element_size), 2);
-  StripPlan plan = {std::vector<std::vector<StripRows>>(layers.size()), {0}};
+StripPlan PlanStrips(std::vector<Stage> stages, int element_size, int threads) {
+  const ConvShape last = stages.back().shape;
+  const int64_t rows = last.rows.output;
+  const int64_t shares = last.batch % threads == 0 ? 1 : std::min<int64_t>(threads, rows);
+  const int32_t limit = std::max(StripHeight(stages, element_size), 2);
+  StripPlan plan = {.stages = std::move(stages), .share_starts = {0}};
+  plan.layers.resize(plan.stages.size());
   for (int64_t share = 0; share < shares; ++share) {
     const int64_t first = rows * share / shares;
     const int64_t count = rows * (share + 1) / shares - first;
-    const int64_t strips = DivideRoundingUp(count, limit);
+    std::vector<RowRange> strips(DivideRoundingUp(count, limit));
     const auto boundary = [&](int64_t strip) {
-      return static_cast<int32_t>(first + count * strip / strips);
+      return static_cast<int32_t>(first + count * strip / std::ssize(strips));
     };
-    for (int64_t strip = 0; strip < strips; ++strip) {
-      AddStrip(layers, {boundary(strip), boundary(strip + 1)}, strip == 0, plan);
+    for (int64_t strip = 0; strip < std::ssize(strips); ++strip) {
+      strips[strip] = {boundary(strip), boundary(strip + 1)};
     }
-    plan.share_starts.push_back(static_cast<int32_t>(plan.layers[0].size()));
+    AddShare(strips, plan);
   }
   return plan;
 }
@@ -117,36 +134,41 @@ StripProgram::StripProgram(std::vector<ConvProgram> programs, StripPlan plan)
       rows = std::max<size_t>(rows, strip.fresh.end - strip.window);
     }
     windows_.push_back(scratch_bytes_);
-    scratch_bytes_ += RoundUp(rows * programs_[layer + 1].input_pitch, kAlignment);
+    scratch_bytes_ += RoundUp(rows * programs_[layer].output_pitch, kAlignment);
   }
   scratch_bytes_ += margin;
 }
 
 void StripProgram::RunShare(void* const* operands, int32_t image, int32_t share, int thread) const {
-  const ImageMemory first = programs_.front().ImageAt(operands, image);
-  const ImageMemory last = programs_.back().ImageAt(operands, image);
+  void* const* const packed = operands + ConvProgram::kPacked;
+  void* const* const outside = packed + programs_.size() + ConvProgram::kLayersAhead;
   uint8_t* const scratch =
       static_cast<uint8_t*>(operands[ConvProgram::kScratch]) + thread * scratch_bytes_;
+  uint8_t* made[kMaxLayers] = {};  // Where row 0 of each layer's output would be.
   const int32_t first_strip = plan_.share_starts[share];
   for (int32_t strip = first_strip; strip < plan_.share_starts[share + 1]; ++strip) {
-    ImageMemory memory = first;
-    memory.scratch = scratch;
-    for (size_t layer = 0; layer < programs_.size(); ++layer, ++memory.packed) {
-      memory.output = last.output;
-      memory.residual = last.residual;
-      if (layer < windows_.size()) {
-        const ptrdiff_t pitch = programs_[layer + 1].input_pitch;
+    for (size_t layer = 0; layer < programs_.size(); ++layer) {
+      const ConvProgram& program = programs_[layer];
+      const bool last = layer == windows_.size();
+      ImageMemory memory = program.ImageAt(
+          {static_cast<const uint8_t*>(outside[2 * layer]),
+           last ? static_cast<uint8_t*>(operands[ConvProgram::kOutput]) : nullptr,
+           static_cast<const uint8_t*>(outside[2 * layer + 1]), scratch, packed + layer},
+          image);
+      const Stage& stage = plan_.stages[layer];
+      if (stage.input != Stage::kOutside) memory.input = made[stage.input];
+      if (stage.residual != Stage::kOutside) memory.residual = made[stage.residual];
+      if (!last) {
+        const auto pitch = static_cast<ptrdiff_t>(program.output_pitch);
         const StripRows& rows = plan_.layers[layer][strip];
         uint8_t* const window = scratch + windows_[layer];
-        if (strip > first_strip && rows.fresh.first > rows.window) {
-          const int32_t moved = rows.window - plan_.layers[layer][strip - 1].window;
-          std::memmove(window, window + moved * pitch, (rows.fresh.first - rows.window) * pitch);
+        if (rows.fresh.first > rows.window) {
+          std::memmove(window, made[layer] + rows.window * pitch,
+                       (rows.fresh.first - rows.window) * pitch);
         }
-        memory.output = window - rows.window * pitch;  // Where row 0 would be.
-        memory.residual = nullptr;
+        memory.output = made[layer] = window - rows.window * pitch;
       }
-      programs_[layer].RunStrip(memory, strip);
-      memory.input = memory.output;
+      program.RunStrip(memory, strip);
     }
   }
 }

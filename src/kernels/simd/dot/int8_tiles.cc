@@ -98,7 +98,7 @@ struct Int8Kernel {
 constexpr uint8_t kOnes[kWordBytes] = {1, 1, 1, 1};
 
 void SumWeights(const uint8_t* weights, int32_t rows, int vectors, int32_t* sums) {
-  const Int8Step::Operand ones = Int8Step::BroadcastActivation(kOnes);
+  const auto ones = Int8Step::BroadcastActivation(kOnes);
   for (ptrdiff_t v = 0; v < vectors; ++v) {
     IntVector sum = hn::Zero(Int32s());
     for (ptrdiff_t row = 0; row < rows; ++row) {

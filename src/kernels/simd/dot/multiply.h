@@ -19,9 +19,25 @@ using ByteVector = hn::Vec<Bytes>;
 
 inline constexpr int kLanes = hn::MaxLanes(Int32s());
 inline constexpr int kVectorBytes = 4 * kLanes;
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int kRegisters = 32;
+#else
+inline constexpr int kRegisters = 16;
+#endif
 
 // Both steps work on 4-byte words: one float, or four 8-bit values. Each lane of a sum gains the
 // dot product of a word of activations and a word of weights.
+
+#if defined(__aarch64__)
+// Arm multiplies by one lane, so a word is loaded without the broadcast, which would take a turn of
+// a multiplier's pipe.
+struct FirstLane {
+  HWY_INLINE explicit FirstLane(const uint8_t* word) {
+    asm("ldr %s0, %1" : "=w"(raw) : "m"(*reinterpret_cast<const uint8_t(*)[4]>(word)));
+  }
+  int8x16_t raw;
+};
+#endif
 
 struct FloatStep {
   using Sum = FloatVector;
@@ -32,9 +48,16 @@ struct FloatStep {
   }
   static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
   static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
+#if defined(__aarch64__)
+  static HWY_INLINE FirstLane BroadcastActivation(const uint8_t* word) { return FirstLane(word); }
+  static HWY_INLINE void Accumulate(Sum& sum, FirstLane activation, Operand weights) {
+    sum.raw = vfmaq_laneq_f32(sum.raw, weights.raw, vreinterpretq_f32_s8(activation.raw), 0);
+  }
+#else
   static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
     return hn::Set(Floats(), *reinterpret_cast<const float*>(word));
   }
+#endif
   static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
     sum = hn::MulAdd(activations, weights, sum);
   }
@@ -108,9 +131,16 @@ struct Int8Step {
   static HWY_INLINE Operand LoadActivations(const uint8_t* words) {
     return Activations(LoadSum(words));
   }
+#if defined(__ARM_FEATURE_DOTPROD)
+  static HWY_INLINE FirstLane BroadcastActivation(const uint8_t* word) { return FirstLane(word); }
+  static HWY_INLINE void Accumulate(Sum& sum, FirstLane activations, Operand weights) {
+    sum.raw = vdotq_laneq_s32(sum.raw, vreinterpretq_s8_s32(weights.raw), activations.raw, 0);
+  }
+#else
   static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
     return Activations(BroadcastWord(word));
   }
+#endif
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace {
 //   Sum     which multiplies three rows by the weights;
 //   Finish  which turns that into output bytes.
 
+template <bool kHardSwish>
 class FloatFilter {
  public:
   static constexpr int kBlockBytes =
@@ -45,7 +46,7 @@ class FloatFilter {
   }
 
   HWY_INLINE ByteVector Finish(FloatVector sum) const {
-    return hn::BitCast(Bytes(), Clamp(sum, min_, max_));
+    return hn::BitCast(Bytes(), kHardSwish ? HardSwish(sum) : Clamp(sum, min_, max_));
   }
 
  private:
@@ -182,14 +183,6 @@ HWY_INLINE typename Filter::Row LoadRow(const ImageRows& image, int32_t y, const
   return Filter::MakeRow(left.Load(row), middle.Load(row), right.Load(row));
 }
 
-HWY_INLINE void Store(ByteVector bytes, uint8_t* output, int count) {
-  if (HWY_LIKELY(count == kVectorBytes)) {
-    hn::StoreU(bytes, Bytes(), output);
-  } else {
-    StorePiece<kVectorBytes, 0>(bytes, output, count);
-  }
-}
-
 struct Column {
   const uint8_t* block;
   ptrdiff_t input;  // Where its first tap lies in a row.
@@ -221,10 +214,10 @@ HWY_INLINE void Slide(const SlidingJob& job, const Column& column, uintptr_t& pr
     top = kStride == 1 ? centre : bottom;
     centre = kStride == 1 ? bottom : LoadRow<Filter>(image, y++, left, middle, right);
     bottom = LoadRow<Filter>(image, y++, left, middle, right);
-    Store(filter.Finish(sums), output, column.bytes);
+    StoreVector(filter.Finish(sums), output, column.bytes);
     sums = filter.Sum(top, centre, bottom);
   }
-  Store(filter.Finish(sums), output, column.bytes);
+  StoreVector(filter.Finish(sums), output, column.bytes);
 }
 
 template <typename Filter, int kStride>
@@ -250,6 +243,12 @@ HWY_NOINLINE void SlideAll(const SlidingJob& job) {
   }
 }
 
+template <int kStride>
+void SlideFloats(const SlidingJob& job) {
+  if (job.real.curve == Curve::kHardSwish) return SlideAll<FloatFilter<true>, kStride>(job);
+  SlideAll<FloatFilter<false>, kStride>(job);
+}
+
 template <int kStride, bool kRelu, bool kOffset>
 void SlideInt8(const SlidingJob& job) {
   WithRescaling<SlideAll<Int8Filter<kRelu, kOffset>, kStride>>(job);
@@ -260,7 +259,7 @@ void SlideInt8(const SlidingJob& job) {
 template <>
 const SlidingKernels& CompiledFor<SlidingKernels, kTargetIsa>() {
   static constexpr SlidingKernels kKernels = {
-      {SlideAll<FloatFilter, 1>, SlideAll<FloatFilter, 2>},
+      {SlideFloats<1>, SlideFloats<2>},
       {{{SlideInt8<1, false, false>, SlideInt8<1, false, true>},
         {SlideInt8<1, true, false>, SlideInt8<1, true, true>}},
        {{SlideInt8<2, false, false>, SlideInt8<2, false, true>},

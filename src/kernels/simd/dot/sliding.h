@@ -8,6 +8,7 @@
 
 #include <cstdint>
 
+#include "kernels/portable/window.h"
 #include "kernels/simd/dot/tiles.h"
 #include "kernels/simd/staging.h"
 
@@ -26,6 +27,7 @@ struct SlidingJob {
   int32_t first_row;  // Of the input; negative in the padding.
   int32_t rows;       // Of the output.
   int32_t output_pitch;
+  portable::Window window;  // Down the image, for kernels/simd/depthwise.h only.
 
   int32_t first_tap;  // Where a row's first window starts; negative in the padding.
   int32_t tap_step;
@@ -45,7 +47,7 @@ struct SlidingJob {
 using SlidingFunction = void (*)(const SlidingJob& job);
 
 // Indexed by the rows' stride less one; then by whether the blocks' headers are for
-// Int8Kernels::relu_tiles, and by whether there is a weight offset.
+// Int8Kernels::relu_tiles, and by whether there is a weight offset. Floats take no kPrelu.
 struct SlidingKernels {
   static constexpr bool kUsesDotProduct = true;
 

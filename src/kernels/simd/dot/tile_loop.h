@@ -7,11 +7,9 @@
 namespace twite::simd {
 namespace {
 
-#if defined(__AVX512F__) || defined(__aarch64__)
-inline constexpr int kRegisters = 32;
-#else
-inline constexpr int kRegisters = 16;
-#endif
+// See SplitTiles.
+template <typename Step>
+inline constexpr int kWays = 1;
 
 // A lone sum would wait on itself, so this takes the words four at a time with a sum for each,
 // until at most four are left. Integers only: the order changes a float's last bits.
@@ -39,6 +37,8 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
   using Step = typename Kernel::Step;
   constexpr ptrdiff_t kRowBytes = ptrdiff_t{kVectors} * kVectorBytes;
 
+  // Or the compiler steps a pointer to each row's position from tile to tile, and spills them.
+  asm volatile("" : "+r"(first));
   ptrdiff_t positions[kRows];
   typename Step::Sum sums[kRows][kVectors];
   TWITE_UNROLL
@@ -46,6 +46,16 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
     positions[row] = job.positions[first + row].input;
     TWITE_UNROLL
     for (int v = 0; v < kVectors; ++v) sums[row][v] = Step::LoadSum(job.block + v * kVectorBytes);
+  }
+
+  if constexpr (!kLanewise && hwy::IsSame<Step, FloatStep>()) {
+    if (HWY_UNLIKELY(job.resumes)) {
+      TWITE_UNROLL
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        const uint8_t* const pixel = job.output + job.positions[first + i / kVectors].output;
+        sums[i / kVectors][i % kVectors] = Step::LoadSum(pixel + i % kVectors * kVectorBytes);
+      }
+    }
   }
 
   const Tap* tap = job.taps;
@@ -69,20 +79,26 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
       TWITE_UNROLL
       for (int row = 0; row < kRows; ++row) {
         const uint8_t* const word = input + positions[row];
-        typename Step::Operand activations;
-        if constexpr (!kLanewise) activations = Step::BroadcastActivation(word);
-        TWITE_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
-          if constexpr (kLanewise) activations = Step::LoadActivations(word + v * kVectorBytes);
-          Step::Accumulate(sums[row][v], activations, weights[v]);
+        if constexpr (kLanewise) {
+          TWITE_UNROLL
+          for (int v = 0; v < kVectors; ++v) {
+            Step::Accumulate(sums[row][v], Step::LoadActivations(word + v * kVectorBytes),
+                             weights[v]);
+          }
+        } else {
+          const auto activations = Step::BroadcastActivation(word);
+          TWITE_UNROLL
+          for (int v = 0; v < kVectors; ++v)
+            Step::Accumulate(sums[row][v], activations, weights[v]);
         }
       }
       if (kLanewise || words == last_words) break;
       words += kRowBytes;
-      input += kWordBytes;
+      input += kWordBytes * kWays<Step>;
       asm("" : "+r"(input));  // Or the compiler steps a pointer for each position.
     }
   } while (++tap != end);
+  asm volatile("" : "+r"(first));
   Kernel::template Finish<kLanewise>(job, first, sums);
 }
 

@@ -45,9 +45,22 @@ struct Int8Finish {
   uint8_t flip;  // XORed into the result.
 };
 
+// The activations that are cheap enough to apply to sums while they are in registers.
+enum class Curve : int32_t { kNone, kHardSwish, kPrelu };
+
+// A sum gains the residual, and goes through the curve or else is clamped.
 struct FloatFinish {
   float min;
   float max;
+  Curve curve = Curve::kNone;
+  const float* slopes = nullptr;  // For kPrelu, from the job's first channel on, in whole vectors.
+};
+
+// A residual with fewer channels than the output, which counts as padded with zeros.
+struct NarrowResidual {
+  static constexpr int kFractionBits = 30;
+  int32_t scale;  // Its pixel's size over the output's, rounded up; 0 if it is not narrow.
+  int32_t bytes;  // What its pixel has from the job's first channel on.
 };
 
 struct TileJob {
@@ -72,8 +85,11 @@ struct TileJob {
   const void* adjust_context;
 
   FloatFinish real;
-  // If not null, floats laid out as the output that are added before the clamp.
+  // If not null, floats laid out as the output.
   const uint8_t* residual;
+  NarrowResidual narrow;
+  // Whether float sums start from the output, in whole vectors, and not from the bias.
+  bool resumes;
 };
 
 using TileFunction = void (*)(const TileJob& job);
@@ -87,8 +103,16 @@ struct TileFunctions {
   TileFunction lanewise[kMaxTileVectors];
 };
 
+// With few channels most lanes would idle. So `ways` neighbouring lanes share a channel, a word is
+// that many floats, and the lanes are added up at the end. These tiles are dense only.
+struct SplitTiles {
+  int ways;
+  TileFunctions tiles;
+};
+
 struct FloatKernels {
   TileFunctions tiles;
+  SplitTiles split[3];
 };
 
 struct Int8Kernels {

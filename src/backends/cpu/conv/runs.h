@@ -1,0 +1,25 @@
+// Which convolutions run together, in strips.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/conv/strips.h"
+#include "graph/graph.h"
+
+namespace twite::cpu {
+
+// The operand that a convolution's node gains for its Fusion's residual.
+inline constexpr int kFusedResidual = 5;
+
+// Convolutions that become one step, in the last one's place. Most runs have only one.
+struct Run {
+  std::vector<graph::Node*> nodes;
+  std::vector<Stage> stages;
+
+  int element_size() const { return BitsPerElement(nodes[0]->operands[0].element) / 8; }
+};
+
+// Of all the nodes that have a TunableShape, in order.
+std::vector<Run> FindRuns(graph::Graph& graph);
+
+}  // namespace twite::cpu
