@@ -30,17 +30,6 @@ void CheckTensorIndex(int64_t index, std::string_view role, size_t count) {
           "{} is tensor {}, but the subgraph has {} tensors", role, index, count);
 }
 
-// LiteRT gives a sum the type of its operands, so some files never set the type of an inner one.
-void MendTypeOfSum(const Operator& op, Subgraph& graph) {
-  if (op.code != Builtin::ADD || op.inputs.empty() || op.inputs[0] < 0) return;
-  const Tensor& operand = graph.tensors[op.inputs[0]];
-  if (operand.element != DataType::kInt8 && operand.element != DataType::kUInt8) return;
-  for (const int output : op.outputs) {
-    Tensor& sum = graph.tensors[output];
-    if (sum.element == DataType::kFloat32 && sum.quantized()) sum.element = operand.element;
-  }
-}
-
 class Reader {
  public:
   Reader(const SharedBytes& file, const std::string& folder, const Limits& limits)
@@ -183,6 +172,16 @@ class Reader {
 };
 
 }  // namespace
+
+void MendTypeOfSum(const Operator& op, Subgraph& graph) {
+  if (op.code != Builtin::ADD || op.inputs.empty() || op.inputs[0] < 0) return;
+  const Tensor& operand = graph.tensors[op.inputs[0]];
+  if (operand.element != DataType::kInt8 && operand.element != DataType::kUInt8) return;
+  for (const int output : op.outputs) {
+    Tensor& sum = graph.tensors[output];
+    if (sum.element == DataType::kFloat32 && sum.quantized()) sum.element = operand.element;
+  }
+}
 
 Model Read(const SharedBytes& file, const std::string& folder, const Limits& limits) {
   CheckLimits(limits);

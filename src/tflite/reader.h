@@ -13,4 +13,8 @@ namespace twite::tflite {
 // Throws Error, naming the node or tensor at fault.
 Model Read(const SharedBytes& file, const std::string& folder = {}, const Limits& limits = {});
 
+// LiteRT gives a sum the type of its operands, so some files never set the type of an inner one.
+// This sets it. Read calls it for each operator.
+void MendTypeOfSum(const Operator& op, Subgraph& graph);
+
 }  // namespace twite::tflite

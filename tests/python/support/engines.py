@@ -39,7 +39,7 @@ class Engine:
         return self.name
 
 
-def _caller(interpreter):
+def caller(interpreter):
     """Drives anything with the interface of LiteRT's interpreter."""
     allocated = False
 
@@ -77,7 +77,7 @@ class Twite(Engine):
     def load(self, content):
         import twite  # The builder and the oracles also serve scripts that run before a build.
 
-        return _caller(twite.Interpreter(model_content=content, num_threads=self.num_threads))
+        return caller(twite.Interpreter(model_content=content, num_threads=self.num_threads))
 
 
 class LiteRt(Engine):
@@ -86,7 +86,7 @@ class LiteRt(Engine):
         self.resolver = resolver
 
     def load(self, content):
-        return _caller(
+        return caller(
             litert.Interpreter(model_content=content, experimental_op_resolver_type=self.resolver)
         )
 

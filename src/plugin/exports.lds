@@ -1,0 +1,4 @@
+{
+  global: tflite_plugin_*;
+  local: *;
+};
