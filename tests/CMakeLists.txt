@@ -19,6 +19,7 @@ add_dependencies(twite_tests sinh)
 set_source_files_properties(unit/kit/kernel_test.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_SINH_LIBRARY="$<TARGET_FILE:sinh>")
 add_subdirectory(delegates)
+add_subdirectory(c_api)
 add_test(NAME unit COMMAND twite_tests)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   add_test(NAME unit_without_dot_product COMMAND twite_tests)

@@ -1,0 +1,12 @@
+# Tests of libtensorflowlite_c from outside it. They link the engine too, to write their models.
+
+twite_sources(sources .)
+add_executable(twite_c_tests ${sources})
+twite_precompile(twite_c_tests <gtest/gtest.h>)
+target_include_directories(twite_c_tests PRIVATE ../unit)
+target_compile_options(twite_c_tests PRIVATE -O0)
+target_compile_definitions(twite_c_tests PRIVATE TWITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(twite_c_tests PRIVATE twite tensorflowlite_c GTest::gtest_main)
+add_test(NAME c_api COMMAND twite_c_tests)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/c example)
