@@ -13,6 +13,14 @@ namespace {
 // has the model in its caches.
 constexpr std::chrono::nanoseconds kHeadStart{700};
 
+// Waking a worker costs the submitter 10 to 20 us on an EPYC virtual machine, and is wasted if that
+// goes on to wait at once and runs the work itself. After a caller has done so, a worker takes
+// short naps instead, and is not woken for a lone piece of work. If the guess is wrong, that work
+// starts at most one nap late.
+constexpr std::chrono::microseconds kAtOnce{3};
+constexpr std::chrono::microseconds kNap{200};
+constexpr int kNaps = 100;
+
 // The callbacks that this thread is inside, innermost first. It must not wait for those.
 struct Completion {
   const Work* work;
@@ -101,6 +109,10 @@ bool Scheduler::Startable() const {
   return !queue_.empty() && queue_.front()->state_ == Work::State::kReady && !free_lanes_.empty();
 }
 
+bool Scheduler::HasLoneWork() const {
+  return queue_.size() == 1 && std::ssize(free_lanes_) == lanes_;
+}
+
 // Spinning must not take a core from running work, or from a thread that is about to wake.
 bool Scheduler::HasSpareCore(int waking) const {
   return cores_ > 1 && lanes_ - std::ssize(free_lanes_) + waking < cores_;
@@ -129,8 +141,14 @@ void Scheduler::Serve() {
   --searching_;
   for (bool may_spin = false; !stopping_;) {
     if (Startable()) {
+      naps_left_ = 0;
       RunNext(lock);
       may_spin = true;
+    } else if (naps_left_ > 0 && !napping_) {
+      --naps_left_;
+      napping_ = true;
+      Sleep(lock, kNap);
+      napping_ = may_spin = false;
     } else if (may_spin && searching_ == 0 && HasSpareCore(waiting_ > 0 ? 1 : 0)) {
       ++searching_;
       lock.unlock();
@@ -142,12 +160,16 @@ void Scheduler::Serve() {
       Acquire(lock);
       --searching_;
     } else {
-      ++sleeping_;
-      wake_.wait(lock);
-      --sleeping_;
+      Sleep(lock, std::nullopt);
       may_spin = true;
     }
   }
+}
+
+void Scheduler::Sleep(Lock& lock, std::optional<std::chrono::microseconds> time) {
+  ++sleeping_;
+  time ? void(wake_.wait_for(lock, *time)) : wake_.wait(lock);
+  --sleeping_;
 }
 
 // The lane is held until the callback returns, so that ordered work calls back in order.
@@ -216,7 +238,10 @@ void Scheduler::Submit(Work& work, bool wake) {
   ++work.unsettled_;
   work.state_ = blocked ? Work::State::kBlocked : Work::State::kReady;
   if (ordered_ || !blocked) Enqueue(work);
-  if (wake) Announce();
+  if (!wake) return;
+  const bool unheard = !work.callback_ && work.output_fences_.empty();  // But through Wait.
+  if (!(napping_ && naps_left_ > 0 && HasLoneWork() && unheard)) Announce();
+  work.submitted_ = Deadline::clock::now();
 }
 
 void Scheduler::Refuse(Work& work, const Status& status) {
@@ -233,8 +258,11 @@ std::optional<Status> Scheduler::Wait(Work& work, std::optional<Deadline> deadli
   const int own = OwnCompletions(work);
   const auto settled = [&] { return work.unsettled_.load(std::memory_order_relaxed) == own; };
   Lock lock = Locked();
-  if (!deadline && !settled()) {
-    if (Startable() && queue_.front() == &work) RunNext(lock);
+  if (!settled()) {
+    const bool runs_it = !deadline && Startable() && queue_.front() == &work;
+    const bool at_once = runs_it && Deadline::clock::now() - work.submitted_ < kAtOnce;
+    naps_left_ = at_once && HasLoneWork() ? kNaps : 0;
+    if (runs_it) RunNext(lock);
     Announce();
   }
   const auto late = [&] { return deadline && Deadline::clock::now() >= *deadline; };

@@ -48,6 +48,7 @@ class Work : public std::enable_shared_from_this<Work> {
   std::atomic<State> state_ = State::kIdle;
   std::atomic<int> unsettled_ = 0;  // Flights whose fences and callback are not yet done with.
   bool retired_ = false;
+  Deadline submitted_;
   Status status_;
   std::shared_ptr<Work> self_;  // While in flight.
   // The list node that moves to the queue and back, so that submitting allocates nothing.
@@ -82,10 +83,12 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void Acquire(Lock& lock);
   Lock Locked();
   bool Startable() const;
+  bool HasLoneWork() const;
   bool HasSpareCore(int waking) const;
   void Announce();
   void StartWorker();
   void Serve();
+  void Sleep(Lock& lock, std::optional<std::chrono::microseconds> time);
   void RunNext(Lock& lock);
   void Complete(Lock& lock, Work& work, const Status& status);
 
@@ -108,6 +111,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::vector<std::thread> workers_;
   int searching_ = 0;  // Workers that will look at the queue without being woken.
   int sleeping_ = 0;
+  bool napping_ = false;  // One of those will look at the queue soon in any case.
+  int naps_left_ = 0;
   int waiting_ = 0;  // Threads that are asleep in Wait.
   std::condition_variable wake_;
 
