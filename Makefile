@@ -84,6 +84,8 @@ verify: dev build/tensorflow/installed unit-tests-asan unit-tests-tsan unit-test
 bench: dev
 	PYTHONPATH=build/dev/python $(PYTHON) bench/compare.py '$(MODELS)' --output build/bench \
 	  $(BENCH_OPTIONS)
+	build/dev/bin/twite_async_bench examples/demo/digits_int8.tflite \
+	  $(wildcard $(MODELS)/mobilenet_v2_224_int8.tflite) | tee build/bench/async.md
 
 clean:
 	rm -rf build

@@ -4,7 +4,7 @@
 //
 // Two models are built in: a negation of 4 floats, which is all overhead, and one of 4 MiB, where
 // a copy of the input or output would cost as much as the run. The ways of running take turns, and
-// each figure is the median of its rounds.
+// each figure is a median.
 
 #include "twite/async.h"
 
@@ -72,7 +72,9 @@ double Time(const std::function<void()>& call) {
 
 // The most that two cores can give: calls each microsecond on two threads that share nothing.
 double RateOfTwoThreads(Instance& first, Instance& second) {
-  const auto rate = [](Instance& instance) { return 1 / Time([&] { ThrowIfFailed(instance.Run()); }); };
+  const auto rate = [](Instance& instance) {
+    return 1 / Time([&] { ThrowIfFailed(instance.Run()); });
+  };
   std::future<double> other = std::async(std::launch::async, rate, std::ref(second));
   const double own = rate(first);
   return own + other.get();
@@ -81,6 +83,24 @@ double RateOfTwoThreads(Instance& first, Instance& second) {
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
+}
+
+// How many microseconds longer `call` takes than `base`. They alternate, so that both see the same
+// clock speed and neighbours, and each runs once untimed to warm the caches.
+double Excess(const std::function<void()>& call, const std::function<void()>& base) {
+  const auto once = [](const std::function<void()>& body) {
+    body();
+    const Clock::time_point start = Clock::now();
+    body();
+    return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+  };
+  std::vector<double> differences;
+  const Clock::time_point start = Clock::now();
+  do {
+    const double before = once(base);
+    differences.push_back(once(call) - before);
+  } while (Clock::now() - start < kRounds * 2 * kRoundTime);
+  return Median(std::move(differences));
 }
 
 void Measure(const std::string& name, const Model& model) {
@@ -116,19 +136,20 @@ void Measure(const std::string& name, const Model& model) {
     }
   };
 
-  std::vector<double> direct, waited, handed_over, copied, gain, ceiling;
+  const auto run = [&] { ThrowIfFailed(instance.Run()); };
+  const double waited = Excess(submit_and([&] { return task.Wait(); }), run);
+  const double handed_over =
+      Excess(submit_and([&] { return *task.WaitFor(std::chrono::hours(1)); }), run);
+  std::vector<double> direct, copied, gain, ceiling;
   for (int round = 0; round < kRounds; ++round) {
-    const double base = direct.emplace_back(Time([&] { ThrowIfFailed(instance.Run()); }));
-    waited.push_back(Time(submit_and([&] { return task.Wait(); })) - base);
-    handed_over.push_back(Time(submit_and([&] { return *task.WaitFor(std::chrono::hours(1)); })) -
-                          base);
+    const double base = direct.emplace_back(Time(run));
     gain.push_back(2 * base / Time(two_in_flight));
     for (BoundTask& each : pair) ThrowIfFailed(each.task.Wait());
     ceiling.push_back(base * RateOfTwoThreads(instance, other));
     copied.push_back(Time(copy));
   }
-  std::printf("| %s | %.2f | %+.2f | %+.2f | %.2f | %.2fx | %.2fx |\n", name.c_str(), Median(direct),
-              Median(waited), Median(handed_over), Median(copied), Median(gain), Median(ceiling));
+  std::printf("| %s | %.2f | %+.2f | %+.2f | %.2f | %.2fx | %.2fx |\n", name.c_str(),
+              Median(direct), waited, handed_over, Median(copied), Median(gain), Median(ceiling));
 }
 
 }  // namespace

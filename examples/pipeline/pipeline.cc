@@ -1,4 +1,4 @@
-// A producer process feeds two models in a row, and no frame is ever copied.
+// A producer process feeds two models in a row, which read and write shared memory in place.
 //
 //   pipeline first.tflite second.tflite < frames > results
 //

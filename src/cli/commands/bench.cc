@@ -15,12 +15,14 @@
 #include "cli/input/feed.h"
 #include "cli/output/plan.h"
 #include "cli/progress.h"
+#include "twite/async.h"
 #include "twite/system.h"
 
 namespace twite::cli {
 namespace {
 
 constexpr int kMaxRuns = 10'000'000;
+constexpr int kMaxInFlight = 256;
 constexpr size_t kMaxProfileRuns = 1000;
 constexpr double kWarmUpShare = 0.1;
 
@@ -30,6 +32,7 @@ struct BenchOptions {
   InputOptions inputs;
   double seconds = 1;
   int runs = 0;
+  int in_flight = 0;
   bool profile = false;
   bool json = false;
 };
@@ -41,6 +44,8 @@ struct Measurement {
   double compile = 0;
   double first_run = 0;
   std::vector<double> runs;  // Sorted.
+  int in_flight = 0;
+  double throughput = 0;  // Runs each second, with that many tasks in flight.
   size_t peak_resident_bytes = 0;
   PlanInfo plan;
   MultiplyPeak peak;
@@ -77,6 +82,41 @@ std::vector<double> TimeRuns(Instance& instance, const BenchOptions& options) {
   return runs;
 }
 
+// The tasks all read the instance's inputs.
+Task TaskLike(Instance& instance, AsyncRunner& runner) {
+  Task task = ValueOrThrow(runner.CreateTask());
+  for (int i = 0; i < instance.input_count(); ++i) {
+    const TensorView input = instance.input(i);
+    ThrowIfFailed(input.info->element == DataType::kString
+                      ? task.SetStrings(i, ValueOrThrow(instance.Strings(input)))
+                      : task.BindInput(i, input.bytes));
+  }
+  return task;
+}
+
+double MeasureThroughput(Session& session, const BenchOptions& options) {
+  AsyncRunner runner = ValueOrThrow(AsyncRunner::Create(
+      session.model, {options.session.instance, options.in_flight, &session.instance}));
+  for (int i = 0; i < runner.input_count(); ++i) {
+    ThrowIfFailed(runner.Resize(i, session.instance.input(i).info->shape));
+  }
+  std::vector<Task> tasks;
+  while (std::ssize(tasks) < options.in_flight) tasks.push_back(TaskLike(session.instance, runner));
+  const auto keep_busy = [&](double seconds, int runs) {
+    const Stopwatch total;
+    int64_t done = 0;
+    do {
+      Task& task = tasks[done++ % tasks.size()];
+      ThrowIfFailed(task.Wait());
+      ThrowIfFailed(task.Submit());
+    } while (runs > 0 ? done < runs : total.seconds() < seconds);
+    for (Task& task : tasks) ThrowIfFailed(task.Wait());
+    return static_cast<double>(done) / total.seconds();
+  };
+  keep_busy(kWarmUpShare * options.seconds, options.runs > 0 ? options.in_flight : 0);
+  return keep_busy(options.seconds, options.runs);
+}
+
 size_t PeakResidentBytes() {
   rusage usage = {};
   getrusage(RUSAGE_SELF, &usage);
@@ -108,6 +148,8 @@ Measurement Measure(const BenchOptions& options) {
   result.first_run = TimeRun(session.instance);
   result.peak_resident_bytes = PeakResidentBytes();  // Before the list of times adds to it.
   result.runs = TimeRuns(session.instance, options);
+  result.in_flight = options.in_flight;
+  if (options.in_flight > 0) result.throughput = MeasureThroughput(session, options);
 
   if (options.profile) {
     const auto runs = static_cast<int>(std::min(result.runs.size(), kMaxProfileRuns));
@@ -170,6 +212,10 @@ void PrintText(const Measurement& measured) {
   table.Add({"Latency", Join(latencies)});
   table.Add({"Runs", Format("{}, on {} with {} kernels", measured.runs.size(),
                             Counted(measured.threads, "thread"), measured.instruction_set)});
+  if (measured.in_flight > 0) {
+    table.Add({"Throughput", Format("{:.1f} runs a second, with {} in flight", measured.throughput,
+                                    Counted(measured.in_flight, "task"))});
+  }
   table.Add({"Start-up", Format("load {}, compile {}, first run {}", HumanSeconds(measured.load),
                                 HumanSeconds(measured.compile), HumanSeconds(measured.first_run))});
   AddPlanRows(table, measured.plan);
@@ -192,6 +238,10 @@ Json ToJson(const Measurement& measured, bool profile) {
                             {"compile_seconds", measured.compile},
                             {"first_run_seconds", measured.first_run},
                             {"peak_resident_bytes", measured.peak_resident_bytes}});
+  if (measured.in_flight > 0) {
+    json.Set("in_flight", measured.in_flight);
+    json.Set("runs_per_second", measured.throughput);
+  }
   AddPlanMembers(json, measured.plan);
   if (!profile) return json;
   json.Set("steps", Json::Array(measured.plan.steps, [&](const StepInfo& step) {
@@ -225,6 +275,8 @@ void AddBenchCommand(CommandLine& line) {
   flags.Required("MODEL", options.model, "The .tflite file");
   flags.Number("--seconds S", options.seconds, {0, 3600}, "How long to keep running");
   flags.Number("--runs N", options.runs, {1, kMaxRuns}, "Time exactly this many runs instead");
+  flags.Number("--in-flight N", options.in_flight, {1, kMaxInFlight},
+               "Also measure throughput, with this many asynchronous tasks");
   flags.Switch("--profile", options.profile, "Show each step's time, kernel and share of peak");
   flags.JsonSwitch(options.json);
   AddSessionFlags(flags, options.session);

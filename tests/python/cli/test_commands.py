@@ -83,6 +83,14 @@ def test_bench(dense, report, twite_command, save):
     assert "FULLY_CONNECTED" in text
 
 
+def test_bench_measures_throughput_with_tasks_in_flight(dense, report, twite_command, save):
+    found = report("bench", dense, save(np.ones((4, 32))), "--runs", 7, "--in-flight", 3)
+    assert found["in_flight"] == 3
+    assert found["runs_per_second"] > 0
+    text = twite_command("bench", dense, "--seconds", 0, "--in-flight", 2).stdout
+    assert "with 2 tasks in flight" in text
+
+
 def test_check_lists_every_obstacle_with_a_remedy(unknown_operators, report, twite_command):
     first, second = report("check", unknown_operators, exit_code=1)["obstacles"]
     assert ("First" in first["problem"], "Second" in second["problem"]) == (True, True)

@@ -1,16 +1,6 @@
 #include "async/backends.h"
 
-#include <dirent.h>
-
 namespace twite {
-
-int OpenDescriptors() {
-  DIR* folder = opendir("/proc/self/fd");
-  int count = 0;
-  while (readdir(folder) != nullptr) ++count;
-  closedir(folder);
-  return count;
-}
 
 void AsyncTest::SetUp() {
   // A device's driver opens descriptors of its own when it is first used.
@@ -36,54 +26,6 @@ AsyncOptions AsyncTest::Options(std::string signature) const {
 
 AsyncRunner AsyncTest::MakeRunner(const tflite::Model& file) const {
   return ValueOrThrow(AsyncRunner::Create(MakeModel(file), Options()));
-}
-
-tflite::Model Polynomial(int32_t size) {
-  TestSubgraph graph;
-  const int x = graph.Input(Floats({size}));
-  const int square = graph.Op(Builtin::MUL, {x, x}, Floats({size}));
-  graph.outputs = {graph.Op(Builtin::ADD, {square, x}, Floats({size}))};
-  graph.tensors[x].name = "x";
-  graph.tensors[graph.outputs[0]].name = "y";
-  return {.subgraphs = {graph}};
-}
-
-tflite::Model EndlessUnlessZero() {
-  TestSubgraph main;
-  main.outputs = {
-      main.Op(Builtin::WHILE, {main.Input(Ints({1}))}, Ints({1}), tflite::WhileOptions{1, 2})};
-  TestSubgraph condition;
-  condition.outputs = {condition.Op(
-      Builtin::NOT_EQUAL, {condition.Input(Ints({1})), condition.Constant<int32_t>(Ints({1}), {0})},
-      {DataType::kBool, {1}})};
-  TestSubgraph body;
-  body.outputs = {body.Op(Builtin::NEG, {body.Input(Ints({1}))}, Ints({1}))};
-  return {.subgraphs = {main, condition, body}};
-}
-
-tflite::Model Doubler() {
-  const auto handle = [](TestSubgraph& graph) {
-    return graph.Op(Builtin::VAR_HANDLE, {}, {DataType::kResource},
-                    tflite::VarHandleOptions{"", "total"});
-  };
-  const auto assign = [&](TestSubgraph& graph, int value) {
-    const int variable = handle(graph);
-    graph.operators.push_back({.code = Builtin::ASSIGN_VARIABLE, .inputs = {variable, value}});
-  };
-  TestSubgraph step;
-  step.operators.push_back({.code = Builtin::CALL_ONCE, .options = tflite::CallOnceOptions{2}});
-  const int x = step.Input(Floats({1}));
-  const int before = step.Op(Builtin::READ_VARIABLE, {handle(step)}, Floats({1}));
-  const int twice = step.Op(Builtin::ADD, {before, before}, Floats({1}));
-  step.outputs = {step.Op(Builtin::ADD, {twice, x}, Floats({1}))};
-  assign(step, step.outputs[0]);
-
-  TestSubgraph get;
-  get.outputs = {get.Op(Builtin::READ_VARIABLE, {handle(get)}, Floats({1}))};
-
-  TestSubgraph initialize;
-  assign(initialize, initialize.Constant<float>(Floats({1}), {0}));
-  return {.subgraphs = {step, get, initialize}, .signatures = {{"step", 0}, {"get", 1}}};
 }
 
 Fence Gate(Task& task) {

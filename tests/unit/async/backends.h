@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "support/models.h"
+#include "async/models.h"
 #include "twite/async.h"
 
 namespace twite {
@@ -21,8 +21,6 @@ inline std::vector<TestBackend> TestBackends() {
 }
 
 inline void PrintTo(const TestBackend& backend, std::ostream* out) { *out << backend.name; }
-
-int OpenDescriptors();
 
 // Each test also checks that it leaves no descriptor open.
 class AsyncTest : public testing::TestWithParam<TestBackend> {
@@ -42,18 +40,7 @@ class AsyncTest : public testing::TestWithParam<TestBackend> {
   INSTANTIATE_TEST_SUITE_P(Async, Suite, testing::ValuesIn(TestBackends()), \
                            testing::PrintToStringParamName())
 
-#define ASSERT_OK(status) ASSERT_TRUE(IsOk(status))
-
-// y = x * x + x, on float32[size].
-tflite::Model Polynomial(int32_t size = 4);
-// Gives its int32 input if that is 0, and otherwise never ends.
-tflite::Model EndlessUnlessZero();
-// "step" makes the variable 2 * variable + x, and gives it; "get" gives it. It starts as 0.
-tflite::Model Doubler();
-
 inline Task NewTask(AsyncRunner& runner) { return ValueOrThrow(runner.CreateTask()); }
-inline Fence NewFence() { return ValueOrThrow(Fence::Create()); }
-inline bool IsSignalled(const Fence& fence) { return ValueOrThrow(fence.WaitFor({})); }
 
 // A task that has this input.
 template <typename T = float>

@@ -270,6 +270,21 @@ TEST_P(Tasks, OutliveARunnerThatIsDestroyedWhileTheyAreInFlight) {
   EXPECT_TRUE(Mentions(done.Submit(), "runner has been destroyed"));
 }
 
+TEST_P(Tasks, StartWithoutAWaitAfterManyThatHadOneAtOnce) {
+  AsyncRunner runner = MakeRunner(Polynomial(1));
+  Task task = NewTask(runner, Vector{1});
+  for (int round = 0; round < 5; ++round) {
+    for (int i = 0; i < 200; ++i) {
+      const Status submitted = task.Submit();
+      const Status waited = task.Wait();
+      ASSERT_TRUE(submitted.ok() && waited.ok());
+    }
+    ASSERT_OK(task.Submit());
+    while (!task.SetCallback({}).ok()) std::this_thread::sleep_for(100us);  // Fails in flight.
+    EXPECT_EQ(Values(task.output(0)), Vector{2});
+  }
+}
+
 TEST_P(Tasks, MayBeSubmittedAgainByTheirCallback) {
   AsyncRunner runner = MakeRunner(Polynomial(1));
   Task task = NewTask(runner, Vector{1});
