@@ -248,6 +248,41 @@ void Graph::KeepAll() {
   Reallocate();
 }
 
+void Graph::ShowHandles() {
+  shows_handles_ = true;
+  const TfLiteTensor* hosted = ValueOrThrow(instance_.host().context())->tensors;
+  for (const std::vector<int>* ports : {&file_.inputs, &file_.outputs}) {
+    for (const int index : *ports) {
+      tensors_[index].delegate = hosted[index].delegate;
+      tensors_[index].buffer_handle = hosted[index].buffer_handle;
+      tensors_[index].data_is_stale = hosted[index].data_is_stale;
+    }
+  }
+}
+
+// The caller says that a handle has newer data by writing the field.
+void Graph::PassOnStaleness() {
+  if (!shows_handles_) return;
+  TfLiteTensor* hosted = ValueOrThrow(instance_.host().context())->tensors;
+  for (const std::vector<int>* ports : {&file_.inputs, &file_.outputs}) {
+    for (const int index : *ports) hosted[index].data_is_stale = tensors_[index].data_is_stale;
+  }
+}
+
+void Graph::SetBufferHandle(int index, TfLiteBufferHandle handle, TfLiteDelegate* delegate) {
+  PassOnStaleness();
+  ThrowIfFailed(instance_.host().SetBufferHandle(index, handle, delegate));
+  tensors_[index].buffer_handle = handle;
+  tensors_[index].delegate = delegate;
+  ShowHandles();
+}
+
+void Graph::EnsureReadable(int index) {
+  PassOnStaleness();
+  ThrowIfFailed(instance_.host().EnsureReadable(index));
+  ShowHandles();
+}
+
 void Graph::Load() {
   if (!allocated_) {
     Fail(StatusCode::kInvalidArgument,
@@ -259,6 +294,7 @@ void Graph::Load() {
     Resize(index, abi::ShapeOf(tensors_[index]), /*strict=*/false);
     if (!allocated_) Prepare();
   }
+  PassOnStaleness();
   binding_.Load(tensors_.data());
   for (const int index : variables_) {
     const TfLiteTensor& tensor = tensors_[index];
@@ -270,6 +306,7 @@ void Graph::Load() {
 }
 
 void Graph::Store() {
+  if (shows_handles_) ShowHandles();
   binding_.Store(tensors_.data());
   for (int i = 0; i < std::ssize(outputs_); ++i) {
     if (outputs_[i] >= 0 && !binding_.Delivers(i)) Deliver(outputs_[i], instance_.output(i));
@@ -279,6 +316,7 @@ void Graph::Store() {
 }
 
 void Graph::Abandon() {
+  if (shows_handles_) ShowHandles();
   if (!allocated_) return;
   for (int i = 0; i < std::ssize(outputs_); ++i) {
     if (outputs_[i] >= 0 && !session_.outputs()[i].bound()) Show(outputs_[i], instance_.output(i));

@@ -49,6 +49,12 @@ class Graph {
   void Keep(int tensor);
   void KeepAll();
 
+  // Delegates have TfLiteTensors of their own. From the first call of this on, the fields about
+  // buffer handles are kept the same in both, for inputs and outputs.
+  void ShowHandles();
+  void SetBufferHandle(int tensor, TfLiteBufferHandle handle, TfLiteDelegate* delegate);
+  void EnsureReadable(int tensor);
+
   // The two sides of a run of the instance.
   void Load();
   void Store();
@@ -70,6 +76,7 @@ class Graph {
   void Show(int tensor, const TensorView& view);
   void Deliver(int tensor, const TensorView& view);
   bool IsMoved(int tensor) const;
+  void PassOnStaleness();
   void StoreVariables();
   void KeepTensors(std::vector<int> tensors);
 
@@ -85,6 +92,7 @@ class Graph {
   std::vector<int> kept_;
   runtime::AbiBinding binding_;
   bool allocated_ = false;
+  bool shows_handles_ = false;
 };
 
 }  // namespace twite::c_api

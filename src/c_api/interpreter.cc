@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "abi/builtin_data.h"
+#include "backends/delegate/callbacks.h"
 #include "ops/registry.h"
 #include "runtime/compiled_model.h"
 #include "tensorflow/lite/profiling/telemetry/c/profiler.h"
@@ -60,6 +61,7 @@ TfLiteInterpreter::TfLiteInterpreter(const twite::Model& model,
   }
   auto instance = ValueOrThrow(twite::Instance::Create(model, instance_options_));
   main_ = &graphs_.try_emplace(0, std::move(instance), options_.reporter).first->second;
+  for (const twite::Delegate& delegate : host.delegates) FollowDelegate(*delegate.get());
   const twite::tflite::Subgraph& file = main_->file();
   placeholder_ = {"<placeholder signature>", 0, NamePorts(file, file.inputs, "input"),
                   NamePorts(file, file.outputs, "output")};
@@ -132,10 +134,20 @@ TfLiteStatus TfLiteInterpreter::Apply(TfLiteDelegate* delegate) {
     applied = main_->instance().host().Apply(twite::Delegate(delegate));
     reporter().Report(applied);
     for (auto& [subgraph, graph] : graphs_) graph.Reallocate();
+    main_->ShowHandles();
+    if (applied.ok()) FollowDelegate(*delegate);
   });
   const TfLiteStatus refusal =
       applied.code() == StatusCode::kUnsupported ? kTfLiteApplicationError : kTfLiteDelegateError;
   return Record("ModifyGraphWithDelegate", status != kTfLiteOk || applied.ok() ? status : refusal);
+}
+
+// LiteRT allocates for a delegate that needs static shapes, and programs rely on that. If it cannot
+// be done yet, their own call says why.
+void TfLiteInterpreter::FollowDelegate(const TfLiteDelegate& delegate) {
+  main_->ShowHandles();
+  if ((twite::delegate::FlagsOf(delegate) & kTfLiteDelegateFlagsAllowDynamicTensors) != 0) return;
+  static_cast<void>(twite::Catch([&] { main_->Allocate(); }));
 }
 
 void TfLiteInterpreter::SetThreads(int num_threads) {

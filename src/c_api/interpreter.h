@@ -47,6 +47,7 @@ struct TfLiteInterpreter {
   std::pair<TfLiteNode, TfLiteRegistration> Node(int index);
 
  private:
+  void FollowDelegate(const TfLiteDelegate& delegate);
   TfLiteStatus Record(const char* event, TfLiteStatus status) const;
 
   twite::Model model_;

@@ -10,7 +10,6 @@ namespace {
 using twite::Fail;
 using twite::Signature;
 using twite::StatusCode;
-using twite::ThrowIfFailed;
 using twite::c_api::Graph;
 using twite::c_api::NotNull;
 
@@ -187,12 +186,8 @@ TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter* interpreter, Tf
                                               TfLiteBufferHandle buffer_handle,
                                               TfLiteOpaqueDelegate* delegate) {
   Graph& graph = interpreter->main();
-  return graph.reporter().Try([&] {
-    ThrowIfFailed(
-        graph.instance().host().SetBufferHandle(graph.IndexOf(tensor), buffer_handle, delegate));
-    tensor->buffer_handle = buffer_handle;
-    tensor->delegate = delegate;
-  });
+  return graph.reporter().Try(
+      [&] { graph.SetBufferHandle(graph.IndexOf(tensor), buffer_handle, delegate); });
 }
 
 TfLiteStatus TfLiteInterpreterGetBufferHandle(TfLiteInterpreter* interpreter, int tensor_index,
@@ -211,8 +206,7 @@ void TfLiteSetAllowBufferHandleOutput(const TfLiteInterpreter* interpreter, bool
 
 TfLiteStatus TfLiteInterpreterEnsureTensorDataIsReadable(TfLiteInterpreter* interpreter,
                                                          int tensor_index) {
-  return interpreter->reporter().Report(
-      interpreter->main().instance().host().EnsureReadable(tensor_index));
+  return interpreter->reporter().Try([&] { interpreter->main().EnsureReadable(tensor_index); });
 }
 
 // Signatures.

@@ -399,6 +399,35 @@ TEST_F(DropIn, FallsBackFromAFailingDelegateAndSaysSo) {
   TfLiteInterpreterDelete(interpreter);
 }
 
+TEST_F(DropIn, AllocatesForAStaticDelegateAndSharesItsHandles) {
+  static TfLiteDelegate delegate = {
+      .Prepare =
+          [](TfLiteContext* context, TfLiteDelegate* self) {
+            TfLiteIntArray* plan = nullptr;
+            TF_LITE_ENSURE_STATUS(context->GetExecutionPlan(context, &plan));
+            return context->ReplaceNodeSubsetsWithDelegateKernels(context, kHundred, plan, self);
+          },
+      .CopyFromBufferHandle =
+          [](TfLiteContext*, TfLiteDelegate*, int handle, TfLiteTensor* to) {
+            to->data.f[0] = static_cast<float>(handle);
+            return kTfLiteOk;
+          }};
+  lite::Interpreter& interpreter = Build({.subgraphs = {Doubling()}});
+  ASSERT_EQ(interpreter.ModifyGraphWithDelegate(&delegate), kTfLiteOk);
+  EXPECT_EQ(Call({1, 2}), (Numbers{101, 102}));
+  TfLiteTensor* y = interpreter.output_tensor(0);
+  EXPECT_EQ(y->delegate, &delegate);
+  ASSERT_EQ(interpreter.SetBufferHandle(y, 7, &delegate), kTfLiteOk);
+  y->data_is_stale = true;
+  EXPECT_EQ(Call({1, 2}), (Numbers{7, 102}));
+  EXPECT_FALSE(y->data_is_stale);
+  interpreter.SetAllowBufferHandleOutput(true);
+  y->data_is_stale = true;
+  EXPECT_EQ(Call({1, 2}), (Numbers{101, 102}));
+  ASSERT_EQ(interpreter.EnsureTensorDataIsReadable(2), kTfLiteOk);
+  EXPECT_EQ(Read(y), (Numbers{7, 102}));
+}
+
 TEST_F(DropIn, CancelsAnEndlessLoop) {
   TestSubgraph main;
   main.outputs = {
