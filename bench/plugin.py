@@ -6,6 +6,7 @@ Each engine is timed on `invoke()`, since the host's copies in and out are not t
 from __future__ import annotations
 
 import argparse
+import contextlib
 import re
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from measure import take_turns
 
 import twite
 
+ENGINES = ["Twite", "plugin", "LiteRT"]
 # The plugin should cost no more than this over Twite's own time.
 ALLOWED_RATIO = 1.1
 ALLOWED_SECONDS = 2e-6
@@ -52,11 +54,13 @@ def row(path: Path, threads: int, seconds: float) -> str:
     guest = litert.Interpreter(**settings, experimental_delegates=[plugin])
     whole = is_whole(guest)
     engines["plugin"] = ready(guest, inputs)
-    engines["LiteRT"] = ready(litert.Interpreter(**settings), inputs)
+    with contextlib.suppress(RuntimeError):  # The plugin has operators that LiteRT lacks.
+        engines["LiteRT"] = ready(litert.Interpreter(**settings), inputs)
     times = take_turns(engines, seconds)
     within = times["plugin"] <= times["Twite"] * ALLOWED_RATIO + ALLOWED_SECONDS
     verdict = ("yes" if within else "NO") if whole else "in parts"
-    return " | ".join([*(f"{time * 1e6:.1f}" for time in times.values()), verdict])
+    cells = [f"{times[name] * 1e6:.1f}" if name in times else "" for name in ENGINES]
+    return " | ".join([*cells, verdict])
 
 
 def main() -> None:
@@ -74,7 +78,7 @@ def main() -> None:
         try:
             cells = row(path, arguments.threads, arguments.seconds)
         except (ValueError, RuntimeError):
-            cells = " | | | does not run on all three"
+            cells = " | | | does not run"
         print(f"| {path.stem} | {cells} |", flush=True)
 
 

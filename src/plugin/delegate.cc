@@ -19,6 +19,7 @@ namespace {
 struct Plugin : TfLiteDelegate {
   InstanceOptions options = {.num_threads = 0};
   bool verbose = false;
+  LoopFinder loops;
 };
 
 template <typename Body>
@@ -72,8 +73,9 @@ void Print(TfLiteContext& context, const Claims& claims) {
 TfLiteStatus PrepareDelegate(TfLiteContext* context, TfLiteDelegate* delegate) {
   abi::IntArray nodes;
   TF_LITE_ENSURE_STATUS(Guard(context, [&] {
-    const Claims claims = Claim(*context);
-    if (static_cast<const Plugin*>(delegate)->verbose) Print(*context, claims);
+    Plugin& plugin = *static_cast<Plugin*>(delegate);
+    const Claims claims = Claim(*context, plugin.loops.IsInLoop(*context));
+    if (plugin.verbose) Print(*context, claims);
     nodes = abi::MakeIntArray(claims.taken);
   }));
   if (nodes->size == 0) return kTfLiteOk;
@@ -105,8 +107,9 @@ void SetOption(Plugin& plugin, std::string_view key, std::string_view value) {
 }
 
 TfLiteDelegate* Create(const char* const* keys, const char* const* values, uint32_t count) {
-  auto plugin = std::make_unique<Plugin>(
-      Plugin{{.Prepare = PrepareDelegate, .flags = kTfLiteDelegateFlagsAllowDynamicTensors}});
+  auto plugin = std::make_unique<Plugin>();
+  plugin->Prepare = PrepareDelegate;
+  plugin->flags = kTfLiteDelegateFlagsAllowDynamicTensors;
   for (uint32_t i = 0; i < count; ++i) SetOption(*plugin, keys[i], values[i]);
   backends::Open(plugin->options.backend);  // A missing device is an error now, not at allocation.
   return plugin.release();

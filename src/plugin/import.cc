@@ -274,6 +274,13 @@ std::vector<int> WithTheirWeights(TfLiteContext& context, std::span<const int> n
   return all;
 }
 
+std::vector<int> LoopSubgraphs(TfLiteContext& context, int node) {
+  const HostNode host(context, node);
+  const auto* loop = static_cast<const TfLiteWhileParams*>(host.node->builtin_data);
+  if (host.Kind().code != Builtin::WHILE || loop == nullptr) return {};
+  return {loop->cond_subgraph_index, loop->body_subgraph_index};
+}
+
 std::string DescribeHostNode(TfLiteContext& context, int node) {
   return Format("node {} ({})", node, tflite::Printable(HostNode(context, node).Kind().name()));
 }

@@ -28,6 +28,9 @@ Piece Import(TfLiteContext& context, std::span<const int> nodes, std::span<const
 // such nodes in the first partition, which would leave later ones with no constant weights.
 std::vector<int> WithTheirWeights(TfLiteContext& context, std::span<const int> nodes);
 
+// The condition and the body, if the node is a WHILE.
+std::vector<int> LoopSubgraphs(TfLiteContext& context, int node);
+
 // For messages: "node 12 (CONV_2D)".
 std::string DescribeHostNode(TfLiteContext& context, int node);
 

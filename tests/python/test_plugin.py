@@ -25,6 +25,12 @@ PLUGIN = str(BUILD_DIR / "lib" / "libtwite_delegate.so")
 
 # Small files that take long.
 HEAVY = ["litert_matmul_quant", "style_transfer_384_int8"]
+ALLOWANCES = {
+    "captcha_ocr_bilstm_dynrange": {
+        "tolerance": 1e-2,
+        "because": "the host runs the hybrid layers in its loops, and quantises their inputs",
+    },
+}
 
 
 def hosted(content, **options):
@@ -69,13 +75,13 @@ def test_gives_the_outputs_of_twite(name, capfd):
     content, calls = loadable(name), calls_for(name)
     actual = GUEST.run_calls(content, calls)
     left = left_to_the_host(capfd)
-    assert [why for why in left if not re.search("a resource|a subgraph", why)] == []
+    assert [why for why in left if not re.search("a resource|a subgraph|a loop", why)] == []
     for ours, expected in zip(actual, TWITE.run_calls(content, calls), strict=True):
         if not left:
             for output, wanted in zip(ours, expected, strict=True):
                 np.testing.assert_array_equal(output, wanted, strict=True)
         else:
-            assert_outputs_agree(ours, expected)
+            assert_outputs_agree(ours, expected, **ALLOWANCES.get(name, {}))
 
 
 def test_follows_resizes_and_shapes_that_depend_on_the_data(capfd):
@@ -131,6 +137,24 @@ def test_leaves_a_node_that_does_not_lower_and_takes_the_rest(capfd):
     with pytest.raises(RuntimeError, match="failed to prepare"):  # The host's own words.
         hosted(g.build()).allocate_tensors()
     assert [left.split(":")[0] for left in left_to_the_host(capfd)] == ["node 1 (ADD)"]
+
+
+def test_in_a_loop_takes_only_nodes_whose_shapes_are_fixed(capfd):
+    g = Graph()
+    condition, body = g.subgraph(), g.subgraph()
+    i, _ = condition.input("int32", [1]), condition.input("float32", [1])
+    condition.output(condition.op("LESS", i, np.int32([4]), dtype="bool", shape=[1]))
+    i, total = body.input("int32", [1]), body.input("float32", [1])
+    first = body.op("SLICE", np.float32([1, 2, 4]), np.int32([0]), i, dtype="float32", shape=[1])
+    first.table.shapeSignature = [-1]
+    part = body.op("SUM", first, np.int32([0]), keep_dims=True, shape=[1])
+    body.output(body.op("ADD", i, np.int32([1]), shape=[1]), body.op("ADD", total, part, shape=[1]))
+    state = [g.input(np.int32([1])), g.input(np.float32([0]))]
+    results = [g.tensor("int32", [1]), g.tensor("float32", [1])]
+    g.output(*g.op("WHILE", *state, outputs=results, cond_subgraph_index=1, body_subgraph_index=2))
+    assert GUEST.run(g)[1].item() == 1 + 3 + 7
+    left = [why.split(":")[0] for why in left_to_the_host(capfd)]
+    assert left == ["node 0 (WHILE)", "node 0 (SLICE)", "node 1 (SUM)", "node 3 (ADD)"]
 
 
 def test_a_failed_run_reaches_the_host_and_the_next_one_works():
