@@ -1,6 +1,7 @@
 #include "graph/relocate.h"
 #include "graph/table.h"
 #include "graph/uses.h"
+#include "kernels/portable/convert.h"
 #include "kernels/portable/elementwise.h"
 #include "kernels/portable/quantized.h"
 #include "kernels/portable/table.h"
@@ -65,11 +66,26 @@ void TabulateBinary(graph::Graph& graph, const graph::Uses& uses, graph::Node& n
   node.SetKernel(portable::Table{count});
 }
 
+// From int8 to float and straight back.
+void TabulateRoundTrip(graph::Graph& graph, const graph::Uses& uses, graph::Node& node) {
+  const auto* quantize = node.As<portable::Unary<portable::Quantize, float, int8_t>>();
+  const graph::Node* producer = quantize ? uses.Producer(node.operands[0]) : nullptr;
+  if (producer == nullptr) return;
+  const auto* dequantize = producer->As<portable::Unary<portable::Dequantize, int8_t, float>>();
+  if (dequantize == nullptr || graph.buffer(producer->operands[0]).overwritten) return;
+  const graph::ByteTable table = graph::Tabulate(DataType::kInt8, [&](int32_t code) {
+    return quantize->operation(dequantize->operation(code));
+  });
+  node.operands = {producer->operands[0], graph::TableOperand(graph, table), node.operands[1]};
+  node.SetKernel(portable::Table{quantize->count});
+}
+
 }  // namespace
 
 void FuseTables(graph::Graph& graph) {
   const graph::Uses uses(graph);
   for (graph::Node& node : graph.nodes) {
+    TabulateRoundTrip(graph, uses, node);
     TabulateBinary<portable::QuantizedMultiply>(graph, uses, node);
     TabulateBinary<portable::QuantizedAdd>(graph, uses, node);
     if (!IsMovableTable(graph, &node)) continue;

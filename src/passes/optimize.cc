@@ -5,6 +5,7 @@ namespace twite::passes {
 void Optimize(graph::Graph& graph) {
   RemoveDeadNodes(graph);
   for (const auto pass : {
+           QuantizeBeforeCopies,
            FuseCopies,
            FuseTables,
            FuseClips,

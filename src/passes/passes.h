@@ -15,6 +15,10 @@ void RemoveDeadNodes(graph::Graph& graph);
 // nothing.
 void FuseTables(graph::Graph& graph);
 
+// Where a float tensor is only rearranged or mirrored and then quantised, quantises it first.
+// Converters leave such operators in float, between a DEQUANTIZE and a QUANTIZE.
+void QuantizeBeforeCopies(graph::Graph& graph);
+
 // Turns a float ReLU into the fused activation of the convolution or arithmetic before it.
 void FuseClips(graph::Graph& graph);
 

@@ -111,3 +111,19 @@ def test_a_result_seen_as_another_type_is_not_handed_along_a_chain(isa):
     scalar = g.op("BITCAST", doubled, dtype="float32")
     g.output(g.op("MUL", scalar, g.input(np.float32([1, 2, 3, 4]))))
     assert TWITE.run(g)[0].tolist() == [3, 6, 9, 12]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_movement_in_float_between_quantized_operators(rng, isa, dtype):
+    g = Graph()
+    real = g.op(
+        "DEQUANTIZE", g.input(dtype, [2, 6, 5, 3], random_quant(rng, dtype)), dtype="float32"
+    )
+    for moved in (
+        real,
+        g.op("MIRROR_PAD", real, [[0, 0], [2, 1], [1, 3], [0, 0]]),
+        g.op("TRANSPOSE", real, [0, 3, 1, 2]),
+        g.op("TILE", g.input("float32", [3, 4]), [2, 3]),
+    ):
+        g.output(g.op("QUANTIZE", moved, dtype=dtype, quant=random_quant(rng, dtype)))
+    assert_agrees(g, LITERT_REF)

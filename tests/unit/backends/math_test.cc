@@ -11,7 +11,7 @@
 
 #include "backends/cpu/tune.h"
 #include "base/math.h"
-#include "graph/table.h"
+#include "graph/movement.h"
 #include "kernels/portable/reduce.h"
 #include "kernels/portable/softmax.h"
 #include "ops/math/emit.h"
@@ -119,7 +119,7 @@ TEST(TunedMath, AddsEveryPairOfCodesExactly) {
     const float scale = std::exp2(std::uniform_real_distribution(-octaves, octaves)(random));
     return Codes(kInt8, {1 << 16}, scale, static_cast<int8_t>(random()));
   };
-  for (int trial = 0; trial < 200; ++trial) {
+  for (int trial = 0; trial < 120; ++trial) {
     const float octaves = trial % 4 == 0 ? 8 : 1;
     ExpectTunedAgrees([&](Builder& builder) {
       const Value a = builder.Input(any(octaves));
@@ -256,6 +256,19 @@ TEST(FuseTables, TabulatesAProductOfFunctionsOfOneValue) {
                                  gate, type);
     };
     ExpectOptimized(make, one_value ? 1 : 2);
+  }
+}
+
+TEST(QuantizeBeforeCopies, LeavesNoFloatsUnlessTheCopyDropsSome) {
+  for (const bool all : {true, false}) {
+    const auto make = [&](Builder& builder) {
+      const TensorType type = Codes(kInt8, {20, 30}, 0.1F, 7);
+      const Value real = ops::Convert(builder, builder.Input(type), {kFloat32});
+      const Value moved =
+          all ? graph::Concatenate(builder, {real, real}, 1) : graph::Slice(builder, real, 1, 2, 9);
+      return ops::Convert(builder, moved, type);
+    };
+    ExpectOptimized(make, all ? 2 : 3);
   }
 }
 

@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <map>
+
+#include "graph/uses.h"
+#include "kernels/portable/convert.h"
+#include "kernels/portable/copy.h"
+#include "kernels/portable/elementwise.h"
+#include "passes/passes.h"
+
+namespace twite::passes {
+namespace {
+
+using graph::Node;
+using Quantize = portable::Unary<portable::Quantize, float, int8_t>;
+
+// The buffer from which copies alone make `value` for its one reader, as floats. Absent if there is
+// none, or if it is the larger of the two.
+graph::Value SourceOfCopies(const graph::Graph& graph, const graph::Uses& uses,
+                            const graph::Value& value) {
+  const graph::Buffer& buffer = graph.buffer(value);
+  const std::vector<Node*>& writers = uses.writers(value);
+  if (buffer.storage != graph::Storage::kTemporary || buffer.overwritten || !graph.IsWhole(value) ||
+      writers.empty() || uses.readers(value).size() != 1) {
+    return {};
+  }
+  const graph::BufferId id = writers[0]->operands[0].buffer;
+  const bool all_copy_it = std::ranges::all_of(writers, [&](const Node* writer) {
+    const auto* copy = writer->As<portable::Copy>();
+    return copy != nullptr && copy->element_size == sizeof(float) &&
+           writer->operands[0].buffer == id;
+  });
+  if (!all_copy_it || graph.buffers[id].overwritten || graph.buffers[id].bytes > buffer.bytes) {
+    return {};
+  }
+  return {{DataType::kFloat32, {static_cast<int32_t>(graph.buffers[id].bytes / sizeof(float))}},
+          id};
+}
+
+// Points an operand at the same elements of `codes`.
+void Narrow(graph::Operand& operand, const graph::Value& codes) {
+  operand.element = codes.element;
+  operand.buffer = codes.buffer;
+  operand.offset = codes.offset + operand.offset / sizeof(float);
+}
+
+}  // namespace
+
+void QuantizeBeforeCopies(graph::Graph& graph) {
+  const graph::Uses uses(graph);
+  std::map<const Node*, Node> inserted;  // By the node that each comes before.
+  for (Node& node : graph.nodes) {
+    const Quantize* quantize = node.As<Quantize>();
+    if (quantize == nullptr || graph.buffer(node.operands[1]).overwritten) continue;
+    const graph::Value source = SourceOfCopies(graph, uses, node.operands[0]);
+    if (!source.present()) continue;
+
+    const graph::Value output = node.operands[1];
+    const graph::Value codes =
+        graph.AddTemporary({output.element, source.shape, output.quantization});
+    const std::vector<Node*>& copies = uses.writers(node.operands[0]);
+    Node& early = inserted[copies.front()];
+    early = {nullptr, {graph::Reading(source), graph::Writing(codes)}, node.origin};
+    early.SetKernel(Quantize{source.dim(0), quantize->operation});
+    for (Node* copy : copies) {
+      portable::Copy kernel = *copy->As<portable::Copy>();
+      kernel.element_size = 1;
+      copy->SetKernel(kernel);
+      Narrow(copy->operands[0], codes);
+      Narrow(copy->operands[1], output);
+    }
+    node.op = nullptr;
+  }
+  if (inserted.empty()) return;
+
+  std::vector<Node> nodes;
+  for (Node& node : graph.nodes) {
+    if (const auto early = inserted.find(&node); early != inserted.end()) {
+      nodes.push_back(std::move(early->second));
+    }
+    nodes.push_back(std::move(node));
+  }
+  graph.nodes = std::move(nodes);
+}
+
+}  // namespace twite::passes
