@@ -25,4 +25,12 @@ Node* Uses::PrivateProducer(const Value& value) const {
   return producer != nullptr && readers(value).size() == 1 ? producer : nullptr;
 }
 
+std::vector<int> Regions(const Graph& graph) {
+  std::vector<int> regions;
+  regions.reserve(graph.nodes.size());
+  int barriers = 0;
+  for (const Node& node : graph.nodes) regions.push_back(barriers += node.op && !node.op->pure());
+  return regions;
+}
+
 }  // namespace twite::graph

@@ -27,4 +27,8 @@ class Uses {
   std::vector<std::vector<Node*>> writers_;
 };
 
+// For each node, a number that it shares with another if no control flow, or other node with
+// effects, lies between them.
+std::vector<int> Regions(const Graph& graph);
+
 }  // namespace twite::graph

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "graph/copy_map.h"
 #include "graph/movement.h"
 #include "graph/relocate.h"
 #include "graph/uses.h"
@@ -9,17 +10,10 @@
 namespace twite::passes {
 namespace {
 
+using graph::LoopsOf;
 using Loop = portable::Copy::Loop;
 
 enum CopyOperand { kSource, kDestination };
-
-// A copy's loops with its run as one more, innermost first.
-std::vector<Loop> LoopsOf(const portable::Copy& copy) {
-  std::vector<Loop> loops(copy.loops, copy.loops + copy.rank);
-  if (copy.run > 1) loops.push_back({copy.run, 1, 1});
-  std::ranges::reverse(loops);
-  return loops;
-}
 
 struct Composition {
   Shape extents;

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <map>
 
+#include "graph/insertions.h"
 #include "graph/uses.h"
 #include "kernels/portable/convert.h"
 #include "kernels/portable/copy.h"
@@ -47,7 +47,7 @@ void Narrow(graph::Operand& operand, const graph::Value& codes) {
 
 void QuantizeBeforeCopies(graph::Graph& graph) {
   const graph::Uses uses(graph);
-  std::map<const Node*, Node> inserted;  // By the node that each comes before.
+  graph::Insertions insertions;
   for (Node& node : graph.nodes) {
     const Quantize* quantize = node.As<Quantize>();
     if (quantize == nullptr || graph.buffer(node.operands[1]).overwritten) continue;
@@ -58,9 +58,9 @@ void QuantizeBeforeCopies(graph::Graph& graph) {
     const graph::Value codes =
         graph.AddTemporary({output.element, source.shape, output.quantization});
     const std::vector<Node*>& copies = uses.writers(node.operands[0]);
-    Node& early = inserted[copies.front()];
-    early = {nullptr, {graph::Reading(source), graph::Writing(codes)}, node.origin};
+    Node early = {nullptr, {graph::Reading(source), graph::Writing(codes)}, node.origin};
     early.SetKernel(Quantize{source.dim(0), quantize->operation});
+    insertions.Before(*copies.front(), std::move(early));
     for (Node* copy : copies) {
       portable::Copy kernel = *copy->As<portable::Copy>();
       kernel.element_size = 1;
@@ -70,16 +70,7 @@ void QuantizeBeforeCopies(graph::Graph& graph) {
     }
     node.op = nullptr;
   }
-  if (inserted.empty()) return;
-
-  std::vector<Node> nodes;
-  for (Node& node : graph.nodes) {
-    if (const auto early = inserted.find(&node); early != inserted.end()) {
-      nodes.push_back(std::move(early->second));
-    }
-    nodes.push_back(std::move(node));
-  }
-  graph.nodes = std::move(nodes);
+  std::move(insertions).Apply(graph);
 }
 
 }  // namespace twite::passes

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/tuned_op.h"
 #include "graph/movement.h"
 #include "kernels/simd/move.h"
@@ -91,7 +92,53 @@ void Fill(const void* element, size_t size, size_t bytes, void* output) {
   }
 }
 
-void TuneCopy(graph::Node& node, const portable::Copy copy, const simd::MoveKernels& kernels) {
+// Each thread takes a stretch of the outermost loop that is long enough to share.
+void TuneInShares(graph::Node& node, const portable::Copy& copy, int32_t tasks,
+                  const simd::MoveKernels& kernels) {
+  struct Share {
+    StridedCopy copy;
+    ptrdiff_t from;
+    ptrdiff_t to;
+  };
+  const auto level =
+      std::ranges::find_if(
+          copy.loops, copy.loops + copy.rank,
+          [&](const auto& loop) { return loop.extent % tasks == 0 || loop.extent >= 8 * tasks; }) -
+      copy.loops;
+  const auto [extent, from, to] =
+      level < copy.rank ? copy.loops[level] : portable::Copy::Loop{copy.run, 1, 1};
+  std::vector<Share> shares;
+  for (int32_t task = 0; task < tasks; ++task) {
+    const ptrdiff_t first = ShareStart(extent, task, tasks);
+    const auto count = static_cast<int32_t>(ShareStart(extent, task + 1, tasks) - first);
+    portable::Copy part = copy;
+    (level < copy.rank ? part.loops[level].extent : part.run) = count;
+    if (count == 0) continue;
+    shares.push_back(
+        {{part, kernels}, first * from * copy.element_size, first * to * copy.element_size});
+  }
+  Replace(node, {.name = "copy", .parallel = true},
+          [shares = std::move(shares)](void* const* operands, ThreadPool* pool) {
+            ParallelFor(pool, static_cast<int32_t>(shares.size()),
+                        [&](int32_t task, int /*thread*/) {
+                          const Share& share = shares[task];
+                          share.copy.Run(static_cast<uint8_t*>(operands[0]) + share.from,
+                                         static_cast<uint8_t*>(operands[1]) + share.to);
+                        });
+          });
+}
+
+void TuneCopy(graph::Node& node, const portable::Copy copy, const simd::MoveKernels& kernels,
+              Target target) {
+  const int32_t tasks =
+      StreamingThreads(4 * static_cast<int64_t>(node.operands[1].bytes()), target);
+  if (tasks > 1) return TuneInShares(node, copy, tasks, kernels);
+  if (copy.rank == 0) {
+    Replace(node, {"copy"}, [bytes = copy.run_bytes()](void* const* operands, ThreadPool*) {
+      std::memcpy(operands[1], operands[0], bytes);
+    });
+    return;
+  }
   const portable::Copy::Loop loop = copy.loops[0];
   if (copy.rank == 1 && loop.input_stride == 0 && loop.output_stride == copy.run &&
       copy.run_bytes() < kShortRowBytes) {
@@ -140,7 +187,7 @@ void TuneCopies(graph::Graph& graph, Target target) {
   const auto& kernels = simd::KernelsFor<simd::MoveKernels>(target.isa);
   for (graph::Node& node : graph.nodes) {
     if (const auto* copy = node.As<portable::Copy>()) {
-      TuneCopy(node, *copy, kernels);
+      TuneCopy(node, *copy, kernels, target);
     } else if (const auto* pad = node.As<portable::Pad>()) {
       TunePad(node, *pad, kernels);
     }

@@ -5,6 +5,7 @@
 #include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/recurrent/tune_recurrent.h"
+#include "backends/cpu/rewrite/rewrite.h"
 #include "backends/cpu/signedness.h"
 #include "backends/cpu/tune_detection.h"
 #include "passes/passes.h"
@@ -14,9 +15,11 @@ namespace twite::cpu {
 void Tune(graph::Graph& graph, Target target) {
   if (target.isa == simd::Isa::kScalar) return;
   passes::PruneChannels(graph, 8);
+  DequantizeWeights(graph);
+  Rewrite(graph, target);
   passes::PlaceParts(graph);
   ChooseSignedness(graph, target);
-  DequantizeWeights(graph);
+  TuneSparseInputLayers(graph, target);
   TuneConvolutions(graph, target);
   TuneHybridLayers(graph, target);
   TuneBlockwiseLayers(graph, target);
@@ -27,7 +30,9 @@ void Tune(graph::Graph& graph, Target target) {
   TuneRealRecurrences(graph, target);
   TuneIntegerRecurrences(graph, target);
   TuneDetection(graph, target);
+  TuneBands(graph, target);
   TuneCopies(graph, target);
+  TuneSelects(graph, target);
   TuneReductions(graph, target);
   TuneElementwise(graph, target);
   passes::RemoveDeadNodes(graph);

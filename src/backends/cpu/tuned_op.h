@@ -27,6 +27,8 @@ class TunedOp final : public graph::Op {
     return {};
   }
 
+  const Body& body() const { return body_; }
+
   std::string name() const override { return facts_.name; }
   int64_t multiply_accumulates() const override { return facts_.multiply_accumulates; }
   bool tuned() const override { return true; }

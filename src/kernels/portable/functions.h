@@ -84,6 +84,11 @@ struct Logistic {
   float operator()(float x) const { return 1 / (1 + expf(-x)); }
 };
 
+// Also called SiLU.
+struct Swish {
+  float operator()(float x) const { return x * Logistic()(x); }
+};
+
 struct Tanh {
   float operator()(float x) const { return tanhf(x); }
 };

@@ -36,6 +36,17 @@ void MoveEnds(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
   });
 }
 
+// Up to a few hundred bytes, a call to memcpy costs as much as the moving.
+void MoveMedium(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
+  ForEachRun(plane, input, output, [last = plane.bytes - 64](const uint8_t* from, uint8_t* to) {
+    for (size_t at = 0; at < last; at += 64) {
+      std::memcpy(to + at, from + at, 64);
+      asm("");  // Keeps the compiler from turning the loop into that call.
+    }
+    std::memcpy(to + last, from + last, 64);
+  });
+}
+
 void MoveLong(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
   ForEachRun(plane, input, output, [bytes = plane.bytes](const uint8_t* from, uint8_t* to) {
     std::memcpy(to, from, bytes);
@@ -51,7 +62,8 @@ MoveKernel ChooseRuns(size_t bytes) {
   if (bytes <= 16) return MoveEnds<8>;
   if (bytes <= 32) return MoveEnds<16>;
   if (bytes <= 64) return MoveEnds<32>;
-  return bytes <= 128 ? MoveEnds<64> : MoveLong;
+  if (bytes <= 128) return MoveEnds<64>;
+  return bytes <= 1024 ? MoveMedium : MoveLong;
 }
 
 // Each round interleaves the first half of the vectors with the second. Those rotate an element's

@@ -10,8 +10,10 @@ namespace {
 
 using enum DataType;
 
-// With fewer input channels than this, quantising them costs about what it saves.
-constexpr int32_t kMinQuantizedDepth = 32;
+// With a smaller filter than this, quantising its input costs about what it saves.
+constexpr int32_t kMinQuantizedFilter = 32;
+// The dot instructions take four neighbouring codes, which a depthwise filter does not have.
+constexpr int32_t kMinQuantizedRun = 8;
 
 struct Quantized {
   Value codes;
@@ -42,7 +44,9 @@ Value ScalesAndBiases(graph::Builder& builder, const DotProduct& dot) {
 
 void LowerHybridConv(graph::Builder& builder, const DotProduct& dot) {
   portable::ConvShape shape = dot.shape;
-  if (shape.depth() < kMinQuantizedDepth || WeightZeroPoint(dot.weights) != 0) {
+  const int32_t run = shape.depth() * (shape.groups == 1 ? shape.columns.taps : 1);
+  if (shape.filter_size() < kMinQuantizedFilter || run < kMinQuantizedRun ||
+      WeightZeroPoint(dot.weights) != 0) {
     builder.Call(portable::WeightOnlyConv{shape, WeightOnly(dot)}, dot.input, dot.weights, Value(),
                  ScalesAndBiases(builder, dot), dot.output);
     return;

@@ -130,6 +130,24 @@ TEST(TunedMath, AddsEveryPairOfCodesExactly) {
   }
 }
 
+TEST(TunedMath, MultipliesAndSquaresEveryPairOfCodesExactly) {
+  std::mt19937 random(2);
+  const auto any = [&](float middle, float octaves) {
+    const float scale =
+        std::exp2(middle + std::uniform_real_distribution(-octaves, octaves)(random));
+    return Codes(kInt8, {1 << 16}, scale, static_cast<int8_t>(random()));
+  };
+  for (int trial = 0; trial < 80; ++trial) {
+    const float octaves = trial % 8 < 2 ? 10 : 2;
+    const BinaryOp op = trial % 2 == 0 ? BinaryOp::kMultiply : BinaryOp::kSquaredDifference;
+    ExpectTunedAgrees([&](Builder& builder) {
+      const Value a = builder.Input(any(0, octaves));
+      const Value b = builder.Input(any(0, octaves));
+      return ops::ApplyQuantized(builder, op, a, b, any(6, octaves));
+    });
+  }
+}
+
 TEST(TunedMath, ElementwiseKernelsStayInsideTheirOperands) {
   for (const int32_t size : kSizes) {
     for (const Shape& other : {Shape{3, size}, Shape{size}, Shape{3, 1}}) {
@@ -138,7 +156,8 @@ TEST(TunedMath, ElementwiseKernelsStayInsideTheirOperands) {
           const Value a = builder.Input(Codes(element, {3, size}, 0.3F));
           const Value b = builder.Input(Codes(element, other, 0.7F));
           if (element == kFloat32) return ops::Apply(builder, BinaryOp::kAdd, a, b);
-          return ops::ApplyQuantized(builder, BinaryOp::kAdd, a, b, b);
+          const Value sum = ops::ApplyQuantized(builder, BinaryOp::kAdd, a, b, b);
+          return ops::ApplyQuantized(builder, BinaryOp::kMultiply, sum, a, Codes(element, {}, 9));
         });
       }
     }

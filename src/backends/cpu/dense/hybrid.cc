@@ -2,11 +2,13 @@
 #include "kernels/simd/dot/hybrid.h"
 
 #include <cstring>
+#include <map>
 
 #include "backends/cpu/conv/schedule.h"
 #include "backends/cpu/dense/hybrid.h"
 #include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
+#include "backends/cpu/rewrite/arithmetic.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
 #include "base/math.h"
@@ -21,7 +23,7 @@ struct HybridLayer {
 };
 
 struct HybridProgram {
-  enum Operand { kInput, kPacked, kScratch, kOutput };
+  enum Operand { kInput, kPacked, kResidual, kScratch, kOutput };
 
   const simd::HybridKernels& kernels;
   HybridLayer layer;
@@ -59,6 +61,10 @@ struct HybridProgram {
             bands.Job(task, block, codes, static_cast<const uint8_t*>(operands[kPacked]), output),
             layer.per_pixel ? grids : &whole, layer.per_pixel ? 1 : 0};
         job.real = {layer.range.min, layer.range.max};
+        if (operands[kResidual] != nullptr) {
+          job.residual = static_cast<const uint8_t*>(operands[kResidual]) +
+                         (job.output - static_cast<uint8_t*>(operands[kOutput]));
+        }
         block.tile(job);
       }
     });
@@ -92,8 +98,61 @@ void Fill(const graph::Graph& graph, const graph::Node& node, const HybridProgra
   }
 }
 
+// The weights of earlier layers, by all that they depend on. An unrolled loop repeats them.
+class Packings {
+ public:
+  template <typename Pack>
+  graph::Value Find(graph::Graph& graph, const graph::Node& node, const portable::ConvShape& shape,
+                    const Pack& pack) {
+    const graph::LazyBytes bias = graph.Lazy(node.operands[hybrid::kBias]);
+    const graph::LazyBytes scales = graph.Lazy(node.operands[hybrid::kWeightScales]);
+    const auto same = [](const graph::LazyBytes& a, const graph::LazyBytes& b) {
+      return a.size() == b.size() && std::ranges::equal(a.as<uint32_t>(), b.as<uint32_t>());
+    };
+    Packing& last = known_[graph.Lazy(node.operands[hybrid::kWeights]).identity()];
+    if (!last.packed.present() || std::memcmp(&last.shape, &shape, sizeof(shape)) != 0 ||
+        !same(last.bias, bias) || !same(last.scales, scales)) {
+      last = {shape, bias, scales, graph.AddConstant(pack())};
+    }
+    return last.packed;
+  }
+
+ private:
+  struct Packing {
+    portable::ConvShape shape;
+    graph::LazyBytes bias;
+    graph::LazyBytes scales;
+    graph::Value packed;
+  };
+
+  std::map<std::pair<const void*, size_t>, Packing> known_;
+};
+
+// If the layer's result is only added to a value that is there already, the tiles do that as they
+// store. Gives that value.
+graph::Operand TakeSum(const graph::Graph& graph, const graph::Uses& uses, graph::Node& node,
+                       HybridLayer& layer) {
+  graph::Operand& output = node.operands[hybrid::kOutput];
+  if (!IsUnbounded(layer.range) || uses.PrivateProducer(output) == nullptr) return {};
+  graph::Node& reader = *uses.readers(output)[0];
+  const auto* add = reader.As<FloatArithmetic<portable::Add>>();
+  if (add == nullptr) return {};
+  graph::Operand other = reader.operands[reader.operands[0].buffer == output.buffer ? 1 : 0];
+  const auto fits = [&](const graph::Value& value) {
+    return value.count() == output.count() && !graph.buffer(value).overwritten;
+  };
+  const std::vector<graph::Node*>& writers = uses.writers(other);
+  if (!std::ranges::all_of(reader.operands, fits) || (!writers.empty() && writers.back() > &node))
+    return {};
+  layer.range = add->operation.range;
+  output = reader.operands[2];
+  reader.op = nullptr;
+  return other;
+}
+
 void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
-             const graph::Operand& input, Target target) {
+             const graph::Operand& input, const graph::Operand& residual, Packings& packings,
+             Target target) {
   const auto& int8_kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
   HybridProgram program = {simd::KernelsFor<simd::HybridKernels>(target.isa),
                            layer,
@@ -102,21 +161,23 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
   const int threads = UsefulThreads(layer.shape, 1, int8_kernels.tiles.lanes, target.threads);
   PackedWeights packed(layer.shape.output_channels, program.bands.words(),
                        {program.kernels.tiles, simd::kHybridHeaderRows, false, layer.shape.groups});
-  graph::Recipe recipe = packed.Recipe("hybrid");
-  recipe.Add(program.bands.run_bytes());
-  for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
-    recipe.Add(graph.Lazy(node.operands[operand]));
-  }
-  const SharedBytes bytes = graph::Derive(recipe, packed.size(), [&](std::byte* out) {
-    Fill(graph, node, program, int8_kernels, packed, out);
+  const graph::Value weights = packings.Find(graph, node, layer.shape, [&] {
+    graph::Recipe recipe = packed.Recipe("hybrid");
+    recipe.Add(program.bands.run_bytes());
+    for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
+      recipe.Add(graph.Lazy(node.operands[operand]));
+    }
+    return graph::Derive(recipe, packed.size(), [&](std::byte* out) {
+      Fill(graph, node, program, int8_kernels, packed, out);
+    });
   });
   program.bands.Schedule(packed.blocks(), packed.size(), threads);
   const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
-  node.operands = {input, graph::Reading(graph.AddConstant(bytes)),
+  node.operands = {input, graph::Reading(weights), residual,
                    graph::Writing(graph.AddScratch(scratch)), node.operands[hybrid::kOutput]};
   Replace(node,
-          {Format("{} hybrid conv", simd::Name(target.isa)), node.op->multiply_accumulates(),
-           threads > 1},
+          {Format("{} hybrid conv{}", simd::Name(target.isa), residual.present() ? "+add" : ""),
+           node.op->multiply_accumulates(), threads > 1},
           std::move(program));
 }
 
@@ -132,15 +193,17 @@ graph::Operand hybrid::FloatInput(const graph::Graph& graph, const graph::Uses& 
 
 void TuneHybridLayers(graph::Graph& graph, Target target) {
   const graph::Uses uses(graph);
+  Packings packings;
   for (graph::Node& node : graph.nodes) {
     const auto* conv = node.As<portable::HybridConv>();
     if (conv == nullptr) continue;
     const bool per_pixel =
         conv->shape.pointwise() && conv->shape.output_pixels() == conv->shape.batch;
-    const HybridLayer layer = {per_pixel ? AlongRows(conv->shape) : conv->shape, conv->range,
-                               per_pixel};
+    HybridLayer layer = {per_pixel ? AlongRows(conv->shape) : conv->shape, conv->range, per_pixel};
     const graph::Operand input = hybrid::FloatInput(graph, uses, node);
-    if (input.present() && FitsTiles(layer.shape)) Install(graph, node, layer, input, target);
+    if (!input.present() || !FitsTiles(layer.shape)) continue;
+    const graph::Operand residual = TakeSum(graph, uses, node, layer);
+    Install(graph, node, layer, input, residual, packings, target);
   }
 }
 

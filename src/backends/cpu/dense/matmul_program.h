@@ -9,15 +9,32 @@
 #include "backends/cpu/conv/blocks.h"
 #include "base/thread_pool.h"
 #include "kernels/portable/matmul.h"
+#include "kernels/simd/move.h"
 #include "kernels/simd/staging.h"
 
 namespace twite::cpu {
+
+// Where the rows of some matrices lie, in elements. A row's own elements are neighbours.
+struct MatrixRows {
+  int32_t stride = 0;
+  std::vector<int32_t> starts;  // Of each matrix. If it is empty, they follow one another.
+
+  int64_t At(int32_t matrix, int32_t row, int32_t rows) const {
+    return (starts.empty() ? int64_t{matrix} * rows * stride : starts[matrix]) +
+           int64_t{row} * stride;
+  }
+};
 
 struct MatMulProgram {
   enum Operand { kLeft, kRight, kBias, kScratch, kOutput };
 
   portable::MatMulShape shape = {};
+  MatrixRows left;
+  MatrixRows right;  // Its columns, if it is transposed.
+  MatrixRows output;
+  bool packed_ahead = false;  // If so, the right side is what Pack made.
   int32_t element_size = 0;
+  const simd::MoveKernels* mover = nullptr;
   const simd::TileFunctions* tiles = nullptr;
   int32_t shares = 1;                     // Of each matrix's rows.
   std::vector<simd::Position> positions;  // Of as many rows as one call of a tile does.
@@ -49,21 +66,32 @@ struct MatMulProgram {
     return element_size == 1 ? simd::kInt8HeaderRows : simd::kFloatHeaderRows;
   }
 
+  int32_t blocks() const { return (shape.columns - 1) / block_columns() + 1; }
+  size_t packed_bytes() const { return blocks() * block_bytes; }  // Of one matrix.
+
+  // Makes the tables for `threads` threads, and gives the size of their scratch.
+  size_t Schedule(int threads, int scratch_threads);
+
+  // Packs one block of one matrix of the right side.
+  void Pack(void* const* operands, int32_t matrix, int32_t block, uint8_t* packed) const;
+
   void operator()(void* const* operands, ThreadPool* pool) const;
 
  private:
   struct Share {
-    size_t first_row;  // Counted over all matrices.
+    int32_t matrix;
+    int32_t first_row;
     int32_t rows;
     uint8_t* staged;
     int32_t* terms;
   };
 
   Share ShareAt(void* const* operands, int32_t index) const;
-  void Stage(const uint8_t* left, const Share& share) const;
-  void PackWeights(const uint8_t* right, const Block& block, uint8_t* rows) const;
+  Block BlockAt(int32_t index) const;
+  void Stage(const uint8_t* rows, const Share& share) const;
+  void PackWeights(const uint8_t* matrix, const Block& block, uint8_t* rows) const;
   void PackHeader(const uint8_t* bias, const Block& block, uint8_t* header) const;
-  void RunBlock(void* const* operands, int32_t share_index, int32_t first_column, int thread) const;
+  void RunBlock(void* const* operands, int32_t share_index, int32_t block_index, int thread) const;
 };
 
 }  // namespace twite::cpu

@@ -12,6 +12,9 @@ void DequantizeWeights(graph::Graph& graph);
 void TuneHybridLayers(graph::Graph& graph, Target target);
 void TuneBlockwiseLayers(graph::Graph& graph, Target target);
 
+// Float dense layers on one vector that comes from a ReLU. It runs before convolutions are tuned.
+void TuneSparseInputLayers(graph::Graph& graph, Target target);
+
 void TuneInt16Layers(graph::Graph& graph, Target target);
 
 // MatMul, and dense layers whose weights or bias vary.

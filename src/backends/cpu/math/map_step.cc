@@ -6,6 +6,7 @@
 #include <typeindex>
 #include <unordered_map>
 
+#include "backends/cpu/math/broadcast.h"
 #include "backends/cpu/math/tune_math.h"
 #include "graph/table.h"
 #include "kernels/portable/table.h"
@@ -14,8 +15,6 @@ namespace twite::cpu {
 namespace {
 
 using graph::Node;
-
-portable::BroadcastShape Flat(int32_t count) { return {1, {{count, 1, 1}}}; }
 
 // The operation lives in the node's Op, which the step keeps alive.
 template <typename Kernel>
@@ -30,17 +29,32 @@ void Describe(const Node& node, MapStep& step) {
   }
 }
 
+template <typename Kernel>
+void Reshape(Node& node, const portable::BroadcastShape& shape) {
+  Kernel kernel = *node.As<Kernel>();
+  if constexpr (requires { kernel.shape; }) {
+    kernel.shape = shape;
+  } else {
+    kernel.count = CountOf(shape);
+  }
+  node.SetKernel(kernel);
+}
+
 struct Entry {
   int index;
   void (*describe)(const Node& node, MapStep& step);
+  void (*reshape)(Node& node, const portable::BroadcastShape& shape);
 };
 
 template <typename... Kernels>
 std::unordered_map<std::type_index, Entry> Index(simd::KernelList<Kernels...> /*list*/) {
   const std::type_info* const types[] = {&typeid(graph::PortableOp<Kernels>)...};
   constexpr decltype(Entry::describe) kDescribers[] = {Describe<Kernels>...};
+  constexpr decltype(Entry::reshape) kReshapers[] = {Reshape<Kernels>...};
   std::unordered_map<std::type_index, Entry> entries;
-  for (int i = 0; i < std::ssize(types); ++i) entries.emplace(*types[i], Entry{i, kDescribers[i]});
+  for (int i = 0; i < std::ssize(types); ++i) {
+    entries.emplace(*types[i], Entry{i, kDescribers[i], kReshapers[i]});
+  }
   return entries;
 }
 
@@ -107,7 +121,40 @@ std::optional<simd::LinearAdd> Linearize(const portable::QuantizedAdd& add) {
                          .sure_bits = ((1 << bits) - 1) & -(2 * margin)};
 }
 
+// Fewer codes than this are done sooner a lane at a time.
+constexpr int32_t kFewestBytes = 33;
+
+void UseByteProducts(const Node& node, const simd::MapKernels& kernels, MapStep& step) {
+  constexpr int32_t kMaxShift = 8;
+  using Square = portable::Binary<portable::QuantizedSquaredDifference, int8_t>;
+  if (const auto* product = node.As<portable::Binary<portable::QuantizedMultiply, int8_t>>()) {
+    const portable::QuantizedMultiply& op = product->operation;
+    if (op.multiplier.shift > kMaxShift) return;
+    step.function = kernels.byte_product;
+    Own(step, simd::ByteProduct{op, kernels.tile_scale(op.multiplier)});
+  } else if (const auto* square = node.As<Square>()) {
+    const portable::QuantizedSquaredDifference& op = square->operation;
+    step.function = kernels.byte_square;
+    Own(step, simd::ByteSquare{op, kernels.tile_scale(op.a.multiplier),
+                               kernels.tile_scale(op.b.multiplier)});
+  }
+}
+
 }  // namespace
+
+std::optional<MapLoops> LoopsOfMap(const graph::Graph& graph, const Node& node) {
+  if (IsConstantTable(graph, node)) return MapLoops{Flat(node.As<portable::Table>()->count), 1};
+  const Entry* entry = Find(node);
+  if (entry == nullptr) return std::nullopt;
+  MapStep step;
+  entry->describe(node, step);
+  return MapLoops{step.shape, step.inputs};
+}
+
+void SetMapShape(Node& node, const portable::BroadcastShape& shape) {
+  const Entry* entry = Find(node);
+  entry != nullptr ? entry->reshape(node, shape) : Reshape<portable::Table>(node, shape);
+}
 
 bool IsTunedElementwise(const graph::Graph& graph, const Node& node) {
   return Find(node) != nullptr || IsConstantTable(graph, node);
@@ -134,6 +181,8 @@ MapStep ToMapStep(const graph::Graph& graph, const Node& node, const simd::MapKe
       step.function = kernels.linear_add;
       Own(step, *linear);
     }
+  } else if (CountOf(step.shape) >= kFewestBytes) {
+    UseByteProducts(node, kernels, step);
   }
   return step;
 }

@@ -17,6 +17,15 @@ struct MapStep {
   int inputs = 1;                         // The node's first operands. Its last is the output.
 };
 
+struct MapLoops {
+  portable::BroadcastShape shape;
+  int inputs;
+};
+
+// Nothing unless IsTunedElementwise holds.
+std::optional<MapLoops> LoopsOfMap(const graph::Graph& graph, const graph::Node& node);
+void SetMapShape(graph::Node& node, const portable::BroadcastShape& shape);
+
 // For a node of which IsTunedElementwise holds.
 MapStep ToMapStep(const graph::Graph& graph, const graph::Node& node,
                   const simd::MapKernels& kernels);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/cpu/math/broadcast.h"
 #include "backends/cpu/math/map_program.h"
 #include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/tuned_op.h"
@@ -19,22 +20,6 @@ struct Member {
 };
 
 int32_t ElementSize(const graph::Value& value) { return BitsPerElement(value.element) / 8; }
-
-int32_t CountOf(const portable::BroadcastShape& shape) {
-  int32_t count = 1;
-  for (int loop = 0; loop < shape.rank; ++loop) count *= shape.loops[loop].extent;
-  return count;
-}
-
-// The stride of input 0 or 1 of `shape`, for a step of `distance` elements in the output. The
-// distance is a multiple of the size of the loops inside the one in which it falls.
-int32_t StrideAt(const portable::BroadcastShape& shape, int input, int32_t distance) {
-  int loop = 0;
-  for (; loop + 1 < shape.rank && distance >= shape.loops[loop].extent; ++loop) {
-    distance /= shape.loops[loop].extent;
-  }
-  return distance * (input == 0 ? shape.loops[loop].a_stride : shape.loops[loop].b_stride);
-}
 
 // Nodes of one size whose results, but for the last one's, nothing else reads.
 class Chain {
@@ -94,7 +79,7 @@ class Chain {
     }
     MapChain::Input input = {ElementSize(operand), {}};
     for (int loop = 0; loop < chain.rank; ++loop) {
-      input.strides[loop] = StrideAt(member.step.shape, position, cuts_[loop]);
+      input.strides[loop] = SourceAt(member.step.shape, position, cuts_[loop]);
     }
     operands.push_back(operand);
     chain.inputs.push_back(input);
@@ -107,19 +92,11 @@ class Chain {
   int inputs_ = 0;             // At most.
 };
 
-// Two nodes have one number if no control flow, or other node with effects, lies between them.
-std::vector<int> Regions(const graph::Graph& graph) {
-  std::vector<int> regions;
-  int barriers = 0;
-  for (const Node& node : graph.nodes) regions.push_back(barriers += node.op && !node.op->pure());
-  return regions;
-}
-
 // Makes each chain write over an input that it is the last to read, which saves a third of the
 // traffic between the caches.
 void WorkInPlace(graph::Graph& graph, const std::vector<Node*>& chains) {
   const graph::Uses uses(graph);
-  const std::vector<int> regions = Regions(graph);
+  const std::vector<int> regions = graph::Regions(graph);
   const auto region = [&](const Node* node) { return regions[node - graph.nodes.data()]; };
   std::vector<graph::BufferId> homes(graph.buffers.size());
   std::iota(homes.begin(), homes.end(), 0);
@@ -154,7 +131,7 @@ class Chainer {
         uses_(graph),
         target_(target),
         kernels_(simd::KernelsFor<simd::MapKernels>(target.isa)),
-        regions_(Regions(graph)) {}
+        regions_(graph::Regions(graph)) {}
 
   void Tune(Node& last) {
     Chain chain({&last, ToMapStep(graph_, last, kernels_)});
@@ -228,6 +205,21 @@ class Chainer {
 };
 
 }  // namespace
+
+void TuneSelects(graph::Graph& graph, Target target) {
+  const auto& kernels = simd::KernelsFor<simd::MapKernels>(target.isa);
+  const auto tune = [](Node& node, const auto* select, auto kernel) {
+    if (select == nullptr || select->run != 1) return;
+    Replace(node, {"Vector " + node.op->name()},
+            [select = *select, kernel](void* const* operands, ThreadPool*) {
+              kernel(select, operands);
+            });
+  };
+  for (Node& node : graph.nodes) {
+    tune(node, node.As<portable::Select<uint8_t>>(), kernels.select_bytes);
+    tune(node, node.As<portable::Select<uint32_t>>(), kernels.select_words);
+  }
+}
 
 void TuneElementwise(graph::Graph& graph, Target target) {
   Chainer chainer(graph, target);

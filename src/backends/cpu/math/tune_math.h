@@ -15,6 +15,12 @@ void TuneElementwise(graph::Graph& graph, Target target);
 // Reductions, pools, indices of extremes and softmax.
 void TuneReductions(graph::Graph& graph, Target target);
 
+void TuneSelects(graph::Graph& graph, Target target);
+
+// Runs attention, and other neighbours that work on rows, as one step: see bands.cc. It comes after
+// TuneMatMuls, and before the three above.
+void TuneBands(graph::Graph& graph, Target target);
+
 bool IsTunedElementwise(const graph::Graph& graph, const graph::Node& node);
 bool IsTunedReduction(const graph::Graph& graph, const graph::Node& node);
 

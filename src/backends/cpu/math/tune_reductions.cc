@@ -4,6 +4,7 @@
 #include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/tuned_op.h"
 #include "kernels/simd/math/reduce.h"
+#include "kernels/simd/math/softmax.h"
 
 namespace twite::cpu {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using graph::Node;
 using simd::RankingKernels;
 using simd::ReduceKernels;
+using simd::SoftmaxKernels;
 
 // How to run a node. The kernels are named rather than chosen, so that this needs no target.
 struct Job {
@@ -19,6 +21,7 @@ struct Job {
   simd::Folds ReduceKernels::*folds = nullptr;
   bool is_pool = false;
   simd::ItemFunction RankingKernels::*ranking = nullptr;
+  simd::ItemFunction SoftmaxKernels::*softmax = nullptr;
 };
 
 using MaybeJob = std::optional<Job>;
@@ -74,13 +77,14 @@ template <typename Kernel>
 MaybeJob MatchRanking(const Node& node, simd::ItemFunction RankingKernels::*ranking) {
   const Kernel* kernel = node.As<Kernel>();
   if (kernel == nullptr) return std::nullopt;
-  Job job = {.kernel = {node.op, kernel}, .ranking = ranking};
-  if constexpr (requires { kernel->shape.rows; }) {
-    job.items = kernel->shape.rows;
-  } else {
-    job.items = kernel->shape.outer;
-  }
-  return job;
+  return Job{.kernel = {node.op, kernel}, .items = kernel->shape.outer, .ranking = ranking};
+}
+
+template <typename Kernel>
+MaybeJob MatchSoftmax(const Node& node, simd::ItemFunction SoftmaxKernels::*softmax) {
+  const Kernel* kernel = node.As<Kernel>();
+  if (kernel == nullptr) return std::nullopt;
+  return Job{.kernel = {node.op, kernel}, .items = kernel->shape.rows, .softmax = softmax};
 }
 
 template <typename T>
@@ -103,7 +107,7 @@ MaybeJob Match(const graph::Graph& graph, const Node& node) {
         found(MatchRanking<IndexKernel<float>>(node, &RankingKernels::float_index))) {
       return job;
     }
-    return MatchRanking<FloatSoftmax>(node, &RankingKernels::float_softmax);
+    return MatchSoftmax<FloatSoftmax>(node, &SoftmaxKernels::float32);
   }
   if (element == DataType::kInt16) {
     if (found(MatchReduce<QuantizedSum, int16_t>(node, &K::int16_sum)) ||
@@ -121,23 +125,26 @@ MaybeJob Match(const graph::Graph& graph, const Node& node) {
     return job;
   }
   if (!graph.IsConstant(node.operands[1])) return std::nullopt;
-  return MatchRanking<Int8Softmax<int8_t>>(node, &RankingKernels::int8_softmax);
+  return MatchSoftmax<Int8Softmax<int8_t>>(node, &SoftmaxKernels::int8);
 }
 
-// The exponentials, followed by each as a term of their sum.
 graph::Value WithTerms(graph::Graph& graph, const graph::Value& exponentials) {
   const std::span<const int32_t> values = graph.Contents<int32_t>(exponentials);
-  std::vector<int32_t> table(values.begin(), values.end());
-  for (const int32_t value : values) {
-    table.push_back(portable::RoundingShift(value, 31 - portable::kExpSumFractionBits));
+  simd::SoftmaxTable table = {};
+  for (size_t i = 0; i < values.size(); ++i) {
+    table.exponentials[i] = values[i];
+    table.terms[i] = portable::RoundingShift(values[i], 31 - portable::kExpSumFractionBits);
+    for (int byte = 0; byte < 3; ++byte) table.term_bytes[byte][i] = table.terms[i] >> 8 * byte;
   }
-  return graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(table))));
+  return graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(&table, 1))));
 }
 
 void Tune(graph::Graph& graph, Node& node, const Job& job, Target target) {
   simd::ItemFunction function = nullptr;
   if (job.ranking != nullptr) {
     function = simd::KernelsFor<RankingKernels>(target.isa).*job.ranking;
+  } else if (job.softmax != nullptr) {
+    function = simd::KernelsFor<SoftmaxKernels>(target.isa).*job.softmax;
   } else {
     const simd::Folds& folds = simd::KernelsFor<ReduceKernels>(target.isa).*job.folds;
     function = job.is_pool ? folds.pool : folds.reduce;
@@ -149,8 +156,8 @@ void Tune(graph::Graph& graph, Node& node, const Job& job, Target target) {
                            .count = job.items,
                            .input_flip = FlipOf(node.operands[0]),
                            .output_flip = FlipOf(node.operands.back())};
-  // Ranking takes a few times as long for each byte.
-  const auto bytes = static_cast<int64_t>(node.operands[0].bytes()) * (job.ranking ? 4 : 1);
+  // Ranking and softmax take a few times as long for each byte.
+  const auto bytes = static_cast<int64_t>(node.operands[0].bytes()) * (job.folds ? 1 : 4);
   const int32_t tasks = std::min(StreamingThreads(bytes, target), job.items);
   const size_t output = node.operands.size() - 1;
   Replace(node, {.name = "Vector " + node.op->name(), .parallel = tasks > 1},

@@ -129,33 +129,37 @@ TWITE_FLATTEN void Measure(const Runs& runs, Grid* grids) {
     const float* const input = runs.input + run * length;
     FloatVector low = hn::Zero(Floats());
     FloatVector high = low;
-    // Pairs halve the chain of dependent instructions.
-    for (int32_t i = 0; i < length; i += 2 * kLanes) {
-      const FloatVector a = LoadUpTo(input + i, length - i);
-      const FloatVector b = LoadUpTo(input + i + kLanes, length - i - kLanes);
+    const auto take = [&](FloatVector a, FloatVector b) {
       low = hn::Min(hn::Min(a, b), low);
       high = hn::Max(hn::Max(a, b), high);
+    };
+    // Pairs halve the chain of dependent instructions.
+    int32_t i = 0;
+    for (; i + 2 * kLanes <= length; i += 2 * kLanes) {
+      take(hn::LoadU(Floats(), input + i), hn::LoadU(Floats(), input + i + kLanes));
     }
+    if (i < length)
+      take(LoadUpTo(input + i, length - i), LoadUpTo(input + i + kLanes, length - i - kLanes));
     grids[run] = portable::DynamicQuantize::Span(hn::GetLane(hn::MinOfLanes(Floats(), low)),
                                                  hn::GetLane(hn::MaxOfLanes(Floats(), high)));
   }
 }
 
-void Quantize(const Runs& runs, const Grid* grids, int32_t grid_step) {
+TWITE_FLATTEN void Quantize(const Runs& runs, const Grid* grids, int32_t grid_step) {
   const int32_t length = runs.length;
   for (ptrdiff_t run = 0; run < runs.count; ++run, grids += grid_step) {
     const float* const input = runs.input + run * length;
     uint8_t* const codes = runs.codes + run * length;
     const FloatVector inverse_scale = hn::Set(Floats(), grids->inverse_scale);
     const FloatVector zero_point = hn::Set(Floats(), grids->zero_point);
-    const auto code = [&](int32_t i) {
-      const FloatVector real = LoadUpTo(input + i, length - i);
-      return hn::NearestInt(real * inverse_scale + zero_point) + hn::Set(Int32s(), kCodeOffset);
-    };
-    for (int32_t i = 0; i < length; i += 4 * kLanes) {
-      hn::StoreU(Narrow(code(i), code(i + kLanes), code(i + 2 * kLanes), code(i + 3 * kLanes)),
-                 Bytes(), codes + i);
-    }
+    ForEachVector<4 * kLanes>(length, [&](ptrdiff_t first, int32_t count) {
+      const auto code = [&](int32_t i) {
+        const FloatVector real = LoadUpTo(input + first + i, count - i);
+        return hn::NearestInt(real * inverse_scale + zero_point) + hn::Set(Int32s(), kCodeOffset);
+      };
+      hn::StoreU(Narrow(code(0), code(kLanes), code(2 * kLanes), code(3 * kLanes)), Bytes(),
+                 codes + first);
+    });
   }
 }
 

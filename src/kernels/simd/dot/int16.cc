@@ -20,11 +20,27 @@ struct WordStep {
   using Operand = IntVector;
 
   static HWY_INLINE Sum LoadSum(const uint8_t* words) { return Int8Step::LoadSum(words); }
-  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
   static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
+#if defined(__x86_64__)
+  // x86 multiplies pairs of halves much faster than words, so each weight's high half is cleared.
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) {
+    return LoadSum(words) & Splat(0xffff);
+  }
+  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
+#if defined(__AVX512VNNI__)
+    auto raw = sum.raw;  // As in Int8Step.
+    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(activations.raw), "v"(weights.raw));
+    sum.raw = raw;
+#else
+    sum += IntVector{_mm256_madd_epi16(activations.raw, weights.raw)};
+#endif
+  }
+#else
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
   static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
     sum = sum + activations * weights;
   }
+#endif
 };
 
 template <int kHalf>
@@ -41,7 +57,13 @@ HWY_INLINE hn::Vec<HalfInt32s> RescaleHalf(IntVector low, IntVector high, const 
   };
   DoubleVector sum = HalfAsDoubles<kHalf>(low);
   if constexpr (kSplit) sum = hn::MulAdd(HalfAsDoubles<kHalf>(high), hn::Set(Doubles(), 256), sum);
-  return hn::DemoteTo(HalfInt32s(), hn::Floor(hn::MulAdd(sum, load(scales), load(offsets))));
+  const DoubleVector scaled = hn::MulAdd(sum, load(scales), load(offsets));
+#if defined(__AVX512F__)
+  // What is out of range becomes the lowest word, which is right below.
+  return {_mm512_cvt_roundpd_epi32(hn::Min(scaled, hn::Set(Doubles(), INT16_MAX)).raw, kDown)};
+#else
+  return hn::DemoteTo(HalfInt32s(), hn::Floor(scaled));
+#endif
 }
 
 template <typename StepType>

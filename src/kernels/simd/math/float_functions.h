@@ -54,21 +54,21 @@ class SplitExponential {
 #else
     // In two halves, as 2^n alone may be out of range.
     const IntVector half = hn::ShiftRight<1>(exponent());
-    const FloatVector power = PowerOfTwo(half);
-    return hn::Mul(hn::MulAdd(excess_, power, power), PowerOfTwo(hn::Sub(exponent(), half)));
+    const FloatVector power = WholePower(half);
+    return hn::Mul(hn::MulAdd(excess_, power, power), WholePower(hn::Sub(exponent(), half)));
 #endif
   }
 
   // e^x + addend, for |x| below 87. With -1 it loses no precision near zero.
   HWY_INLINE FloatVector Plus(float addend) const {
-    const FloatVector power = PowerOfTwo(exponent());
+    const FloatVector power = WholePower(exponent());
     return hn::MulAdd(excess_, power, hn::Add(power, Splat(addend)));
   }
 
  private:
   static constexpr float kRounder = 0x1.8p23F;  // Floats of this size are whole numbers.
 
-  static HWY_INLINE FloatVector PowerOfTwo(IntVector n) {
+  static HWY_INLINE FloatVector WholePower(IntVector n) {
     return hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::Add(n, Splat(127))));
   }
   HWY_INLINE FloatVector n() const { return hn::Sub(shifted_, Splat(kRounder)); }
@@ -84,12 +84,37 @@ HWY_INLINE FloatVector Exponential(FloatVector x) {
   return SplitExponential(Between(x, -104, 89)).Value();
 }
 
-// 1 + e^-x.
-HWY_INLINE FloatVector InverseLogistic(FloatVector x) {
-  return hn::Add(Exponential(hn::Neg(x)), Splat(1.0F));
+inline constexpr float kLog2OfE = 1.44269504F;
+
+// Twice as fast as Exponential. As e^(x / kLog2OfE) it also has the error of rounding x, which
+// grows with x; so it is for functions in which a very small or large exponential hardly counts.
+HWY_INLINE FloatVector PowerOfTwo(FloatVector x) {
+  const auto curve = [](FloatVector fraction) {
+    return Polynomial(fraction, 0.00186714452F, 0.00901699972F, 0.055799935F, 0.240164444F,
+                      0.693151312F, 1.0F);
+  };
+#if defined(__AVX512F__)
+  const FloatVector fraction = {_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+  return {_mm512_scalef_ps(curve(fraction).raw, x.raw)};
+#else
+  // The two ends have the exponents of zero and infinity.
+  const FloatVector bounded = Between(x, -127, 128);
+  const FloatVector whole = hn::Floor(bounded);
+  const IntVector exponent = hn::BitCast(Int32s(), whole + Splat(0x1p23F + 127));
+  return curve(bounded - whole) * hn::BitCast(Floats(), hn::ShiftLeft<23>(exponent));
+#endif
 }
 
-HWY_INLINE FloatVector Logistic(FloatVector x) { return hn::Div(Splat(1.0F), InverseLogistic(x)); }
+HWY_INLINE FloatVector Logistic(FloatVector x) {
+  return hn::Div(Splat(1.0F), hn::Add(Exponential(hn::Neg(x)), Splat(1.0F)));
+}
+
+// x times the logistic function of y / kLog2OfE, given -y.
+HWY_INLINE FloatVector Gated(FloatVector x, FloatVector minus_y) {
+  return x / (PowerOfTwo(minus_y) + Splat(1.0F));
+}
+
+HWY_INLINE FloatVector Swish(FloatVector x) { return Gated(x, x * Splat(-kLog2OfE)); }
 
 HWY_INLINE FloatVector Tanh(FloatVector x) {
   const FloatVector magnitude = AtMost(hn::Abs(x), Splat(10.0F));
@@ -101,21 +126,20 @@ HWY_INLINE FloatVector Elu(FloatVector x) {
   return hn::IfThenElse(hn::Lt(x, Splat(0.0F)), SplitExponential(Between(x, -20, 0)).Plus(-1), x);
 }
 
-// The polynomial is the logarithm of the normal distribution's tail. The error is below 2e-7 of 1
-// or of x, whichever is larger.
+// The polynomial is the binary logarithm of the normal distribution's tail. The error is below 2e-7
+// of 1 or of x, whichever is larger.
 HWY_INLINE FloatVector Gelu(FloatVector x) {
   const FloatVector t = AtMost(hn::Abs(x), Splat(6.0F));
   const FloatVector log_tail =
-      Polynomial(t, 1.73595636e-05F, -0.000484674121F, 0.00544396974F, -0.0367856883F,
-                 -0.318164229F, -0.79790175F, -0.693146884F);
-  return hn::NegMulAdd(t, SplitExponential(log_tail).Value(), AtLeast(x, Splat(0.0F)));
+      Polynomial(t, 2.50445563e-05F, -0.000699236951F, 0.00785398815F, -0.0530705301F,
+                 -0.459013955F, -1.1511289F, -0.999999572F);
+  return hn::NegMulAdd(t, PowerOfTwo(log_tail), AtLeast(x, Splat(0.0F)));
 }
 
 // (1 + tanh u) / 2 is the logistic function of 2u.
 HWY_INLINE FloatVector TanhGelu(FloatVector x) {
-  constexpr float kSlope = 2 * 0.79788456F;
-  const FloatVector inner = hn::Mul(x, Polynomial(hn::Mul(x, x), kSlope * 0.044715F, kSlope));
-  return hn::Div(x, InverseLogistic(inner));
+  constexpr float kSlope = -2 * 0.79788456F * kLog2OfE;
+  return Gated(x, x * Polynomial(x * x, kSlope * 0.044715F, kSlope));
 }
 
 // x is 2^n (1 + r), with 1 + r between the roots of 1/2 and 2. Denormals count as zero.

@@ -1,5 +1,6 @@
 #include "kernels/simd/math/map.h"
 
+#include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/math/byte_lookup.h"
 #include "kernels/simd/math/vectorize.h"
 
@@ -22,8 +23,8 @@ struct Mapper<portable::Unary<Operation, Input, Output>> {
   }
 };
 
-template <typename Operation, typename T>
-struct Mapper<portable::Binary<Operation, T>> {
+template <typename Operation, typename T, typename Output>
+struct Mapper<portable::Binary<Operation, T, Output>> {
   TWITE_FLATTEN HWY_NOINLINE static void Run(const MapSettings& given, const void* a, const void* b,
                                              void* output, int32_t count) {
     const MapSettings settings = given;
@@ -33,7 +34,7 @@ struct Mapper<portable::Binary<Operation, T>> {
           LoadWide(static_cast<const T*>(a) + at * settings.a_stride, lanes, settings.a_flip);
       const auto y =
           LoadWide(static_cast<const T*>(b) + at * settings.b_stride, lanes, settings.b_flip);
-      StoreNarrow(function(x, y), static_cast<T*>(output) + at, lanes, settings.output_flip);
+      StoreNarrow(function(x, y), static_cast<Output*>(output) + at, lanes, settings.output_flip);
     });
   }
 };
@@ -142,6 +143,109 @@ TWITE_FLATTEN void AddLinearly(const MapSettings& given, const void* a_data, con
   }
 }
 
+TileScale ToTileScale(portable::Multiplier multiplier) {
+  TileScale scale = {};
+  WriteScales(&multiplier, 1, scale.header);
+  return scale;
+}
+
+HWY_INLINE Rescaler RescalerOf(const TileScale& scale, int32_t zero_point) {
+  const IntVector rows[] = {Splat(scale.header[1]), Splat(scale.header[2]), Splat(scale.header[3])};
+  return {reinterpret_cast<const uint8_t*>(rows), kVectorBytes, zero_point};
+}
+
+using ShortVector = hn::Vec<Int16s>;
+
+// Interleaves the halves of words.
+template <int kHalf>
+HWY_INLINE IntVector Words(ShortVector low, ShortVector high) {
+  return hn::BitCast(Int32s(), kHalf == 0 ? hn::InterleaveLower(Int16s(), low, high)
+                                          : hn::InterleaveUpper(Int16s(), low, high));
+}
+
+struct MapCall {
+  MapSettings settings;
+  const void* a;
+  const void* b;
+  void* output;
+  int32_t count;
+};
+
+// The loop of an operation that is `finish` of a product of two 16-bit numbers, as a uint8 code.
+// `prepare` makes those from the two codes less their zero points.
+template <typename Prepare, typename Finish>
+HWY_INLINE void MapProducts(const MapCall call, const int32_t (&zero_points)[2],
+                            portable::OutputRange range, const Prepare& prepare,
+                            const Finish& finish) {
+  const auto byte = [](int32_t value) { return hn::Set(Bytes(), static_cast<uint8_t>(value)); };
+  const auto centred = [&](ByteVector codes, int half, int32_t zero_point) {
+    const ByteVector wide = half == 0 ? hn::InterleaveLower(Bytes(), codes, byte(0))
+                                      : hn::InterleaveUpper(Bytes(), codes, byte(0));
+    return hn::BitCast(Int16s(), wide) - hn::Set(Int16s(), static_cast<int16_t>(zero_point + 128));
+  };
+  const MapSettings& settings = call.settings;
+  ForEachVector<kVectorBytes>(call.count, [&](ptrdiff_t at, int32_t lanes) {
+    const auto load = [&](const void* data, ptrdiff_t stride, uint8_t flip) {
+      return LoadSome(Bytes(), static_cast<const uint8_t*>(data) + at * stride, lanes) ^
+             byte(flip ^ 0x80);
+    };
+    const ByteVector a_codes = load(call.a, settings.a_stride, settings.a_flip);
+    const ByteVector b_codes = load(call.b, settings.b_stride, settings.b_flip);
+    IntVector words[4];
+    TWITE_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      ShortVector x = centred(a_codes, half, zero_points[0]);
+      ShortVector y = centred(b_codes, half, zero_points[1]);
+      prepare(x, y);
+      words[2 * half] = finish(Words<0>(x * y, hn::MulHigh(x, y)));
+      words[2 * half + 1] = finish(Words<1>(x * y, hn::MulHigh(x, y)));
+    }
+    const ByteVector codes =
+        hn::Clamp(PackUnsigned(words), byte(range.min + 128), byte(range.max + 128));
+    StoreSome(codes ^ byte(settings.output_flip ^ 0x80), Bytes(),
+              static_cast<uint8_t*>(call.output) + at, lanes);
+  });
+}
+
+TWITE_FLATTEN HWY_NOINLINE void MultiplyBytes(const MapCall& call) {
+  const auto& product = *static_cast<const ByteProduct*>(call.settings.operation);
+  const portable::QuantizedMultiply op = product.exact;
+  const Rescaler rescaler = RescalerOf(product.scale, op.output.zero_point + 128);
+  MapProducts(
+      call, {op.a_zero_point, op.b_zero_point}, op.output, [](ShortVector&, ShortVector&) {},
+      [&](IntVector x) { return rescaler.Apply<false>(x); });
+}
+
+// portable::Alignment, whose multiplier is a half for the operand with the larger scale.
+HWY_INLINE auto Aligner(const portable::Alignment& alignment, const TileScale& scale) {
+  const bool halves = alignment.multiplier.mantissa == 1 << 30 && alignment.multiplier.shift == 0;
+  return [halves, rescaler = RescalerOf(scale, 0)](ShortVector x) {
+    if (halves) return hn::ShiftLeft<6>(x);
+    const ShortVector fine = hn::ShiftLeft<7>(x);
+    const ShortVector sign = hn::ShiftRight<15>(x);
+    return hn::ReorderDemote2To(Int16s(), rescaler.Apply<false>(Words<0>(fine, sign)),
+                                rescaler.Apply<false>(Words<1>(fine, sign)));
+  };
+}
+
+TWITE_FLATTEN HWY_NOINLINE void SquareBytes(const MapCall& call) {
+  const auto& square = *static_cast<const ByteSquare*>(call.settings.operation);
+  const portable::QuantizedSquaredDifference op = square.exact;
+  const auto align_a = Aligner(op.a, square.a_scale);
+  const auto align_b = Aligner(op.b, square.b_scale);
+  const LaneMultiplier rescale(op.multiplier);
+  MapProducts(
+      call, {op.a.zero_point, op.b.zero_point}, op.output,
+      [&](ShortVector& x, ShortVector& y) { x = y = align_a(x) - align_b(y); },
+      [&](IntVector x) { return rescale(x) + Splat(op.output.zero_point + 128); });
+}
+
+template <auto kKernel>
+void Rescaling(const MapSettings& settings, const void* a, const void* b, void* output,
+               int32_t count) {
+  WithRescaling<kKernel>(MapCall{settings, a, b, output, count});
+}
+
 struct ExclusiveOr {
   HWY_INLINE explicit ExclusiveOr(const uint8_t* byte) : mask(hn::Set(Bytes(), *byte)) {}
   HWY_INLINE ByteVector operator()(ByteVector x) const { return hn::Xor(x, mask); }
@@ -156,6 +260,28 @@ TWITE_FLATTEN void MapBytes(const MapSettings& settings, const void* input, cons
   ForEachVector<kVectorBytes>(count, [&](ptrdiff_t at, int32_t lanes) {
     StoreSome(function(LoadSome(Bytes(), static_cast<const uint8_t*>(input) + at, lanes)), Bytes(),
               static_cast<uint8_t*>(output) + at, lanes);
+  });
+}
+
+template <typename Word>
+TWITE_FLATTEN void Select(portable::Select<Word> select, void* const* operands) {
+  const hn::ScalableTag<Word> words;
+  const hn::Rebind<uint8_t, decltype(words)> booleans;
+  ForEachVector<kVectorBytes / sizeof(Word)>(select.runs, [&](ptrdiff_t at, int32_t lanes) {
+    const auto load = [&](int operand, int32_t stride) {
+      const auto* values = static_cast<const Word*>(operands[operand]);
+      return stride == 0 ? hn::Set(words, *values) : LoadSome(words, values + at, lanes);
+    };
+    const auto bytes = LoadSome(booleans, static_cast<const uint8_t*>(operands[0]) + at, lanes);
+    auto condition = hn::Zero(words);
+    if constexpr (sizeof(Word) == 1) {
+      condition = bytes;
+    } else {
+      condition = hn::PromoteTo(words, bytes);
+    }
+    StoreSome(hn::IfThenElse(condition == hn::Zero(words), load(2, select.other_stride),
+                             load(1, select.chosen_stride)),
+              words, static_cast<Word*>(operands[3]) + at, lanes);
   });
 }
 
@@ -190,8 +316,13 @@ template <typename... Kernels>
 constexpr MapKernels MakeKernels(KernelList<Kernels...> /*list*/) {
   return {.vectorized = {Mapper<Kernels>::Run...},
           .linear_add = AddLinearly,
+          .byte_product = Rescaling<MultiplyBytes>,
+          .byte_square = Rescaling<SquareBytes>,
           .table = MapBytes<ByteLookup>,
           .exclusive_or = MapBytes<ExclusiveOr>,
+          .select_bytes = Select<uint8_t>,
+          .select_words = Select<uint32_t>,
+          .tile_scale = ToTileScale,
           .repeat_row = RepeatRow,
           .repeat_elements = {RepeatElements<uint8_t>, RepeatElements<uint16_t>,
                               RepeatElements<uint32_t>}};

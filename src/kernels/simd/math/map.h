@@ -46,12 +46,14 @@ using VectorizedKernels = KernelList<
     FloatBinary<portable::Clamped<portable::Multiply>>,
     FloatBinary<portable::Clamped<portable::Divide>>, FloatBinary<portable::SquaredDifference>,
     FloatBinary<portable::Maximum>, FloatBinary<portable::Minimum>, FloatBinary<portable::Prelu>,
-    FloatUnary<portable::Clip>, FloatUnary<portable::Negate>, FloatUnary<portable::Absolute>,
-    FloatUnary<portable::Floor>, FloatUnary<portable::Ceiling>, FloatUnary<portable::RoundToEven>,
+    portable::Binary<portable::Compare, float, uint8_t>, FloatUnary<portable::Clip>,
+    FloatUnary<portable::Negate>, FloatUnary<portable::Absolute>, FloatUnary<portable::Floor>,
+    FloatUnary<portable::Ceiling>, FloatUnary<portable::RoundToEven>,
     FloatUnary<portable::SquareRoot>, FloatUnary<portable::InverseSquareRoot>,
     FloatUnary<portable::Exponential>, FloatUnary<portable::Logarithm>,
-    FloatUnary<portable::Logistic>, FloatUnary<portable::Tanh>, FloatUnary<portable::Elu>,
-    FloatUnary<portable::HardSwish>, FloatUnary<portable::Gelu>, FloatUnary<portable::TanhGelu>,
+    FloatUnary<portable::Logistic>, FloatUnary<portable::Swish>, FloatUnary<portable::Tanh>,
+    FloatUnary<portable::Elu>, FloatUnary<portable::HardSwish>, FloatUnary<portable::Gelu>,
+    FloatUnary<portable::TanhGelu>,
     portable::Unary<portable::Magnitude, portable::Complex<float>, float>,
     portable::Unary<portable::Identity, uint8_t, float>,
     portable::Unary<portable::Identity, int16_t, float>,
@@ -87,14 +89,38 @@ struct LinearAdd {
   int32_t sure_bits;
 };
 
+// A multiplier as the tiles rescale by it: a header of one lane, from Int8Kernels::write_scales.
+struct TileScale {
+  int32_t header[4];
+};
+
+// 8-bit products, on whole vectors of bytes.
+struct ByteProduct {
+  portable::QuantizedMultiply exact;  // With a shift of at most 8.
+  TileScale scale;
+};
+struct ByteSquare {
+  portable::QuantizedSquaredDifference exact;  // With 7 bits of headroom.
+  TileScale a_scale;
+  TileScale b_scale;
+};
+
 // Lays broadcast elements out as a run. It may write kMaxVectorBytes past the end.
 using RepeatFunction = void (*)(const void* input, int32_t width, int32_t rows, void* output);
 
 struct MapKernels {
   MapFunction vectorized[VectorizedKernels::kCount];
   MapFunction linear_add;    // The operation is a LinearAdd,
+  MapFunction byte_product;  // a ByteProduct,
+  MapFunction byte_square;   // a ByteSquare,
   MapFunction table;         // 256 bytes,
   MapFunction exclusive_or;  // or one byte. The last two ignore flips.
+
+  // For runs of 1, with the kernel's operands.
+  void (*select_bytes)(portable::Select<uint8_t> select, void* const* operands);
+  void (*select_words)(portable::Select<uint32_t> select, void* const* operands);
+
+  TileScale (*tile_scale)(portable::Multiplier multiplier);
 
   RepeatFunction repeat_row;  // `width` bytes, `rows` times.
   // Each of `rows` elements, `width` times. By the size of an element: 1, 2 or 4 bytes.

@@ -1,48 +1,9 @@
-// The kernels that start from the largest element of a row: softmax, and the index of an extreme.
-#include "kernels/simd/math/byte_lookup.h"
-#include "kernels/simd/math/float_functions.h"
+// The index of the largest or the smallest element.
+#include "kernels/simd/math/lanes.h"
 #include "kernels/simd/math/reduce.h"
 
 namespace twite::simd {
 namespace {
-
-// The same row with lanes past `count` set to `filler`.
-HWY_INLINE FloatVector LoadOr(const float* from, int32_t count, FloatVector filler) {
-  const FloatVector values = LoadSome(Floats(), from, count);
-  return count == kLanes ? values : hn::IfThenElse(hn::FirstN(Floats(), count), values, filler);
-}
-
-TWITE_FLATTEN void FloatSoftmax(const Items& items) {
-  const auto kernel = *static_cast<const portable::FloatSoftmax*>(items.kernel);
-  const int32_t depth = kernel.shape.depth;
-  // The last vector, whole or not, stays in a register: reloading part of a vector stalls.
-  const int32_t last = (depth - 1) & -kLanes;
-  const float* input = static_cast<const float*>(items.input) + ptrdiff_t{items.first} * depth;
-  float* output = static_cast<float*>(items.output) + ptrdiff_t{items.first} * depth;
-  for (int32_t row = 0; row < items.count; ++row, input += depth, output += depth) {
-    FloatVector tail = LoadOr(input + last, depth - last, Splat(input[0]));
-    FloatVector largest = tail;
-    for (int32_t at = 0; at < last; at += kLanes) {
-      largest = hn::Max(hn::LoadU(Floats(), input + at), largest);
-    }
-    largest = hn::MaxOfLanes(Floats(), largest);
-    const auto weight = [&](FloatVector x) {
-      return Exponential(hn::Mul(hn::Sub(x, largest), Splat(kernel.beta)));
-    };
-    tail = hn::IfThenElseZero(hn::FirstN(Floats(), depth - last), weight(tail));
-    FloatVector sum = tail;
-    for (int32_t at = 0; at < last; at += kLanes) {
-      const FloatVector weights = weight(hn::LoadU(Floats(), input + at));
-      hn::StoreU(weights, Floats(), output + at);
-      sum = hn::Add(sum, weights);
-    }
-    const FloatVector scale = hn::Div(Splat(1.0F), hn::SumOfLanes(Floats(), sum));
-    for (int32_t at = 0; at < last; at += kLanes) {
-      hn::StoreU(hn::Mul(hn::LoadU(Floats(), output + at), scale), Floats(), output + at);
-    }
-    StoreSome(hn::Mul(tail, scale), Floats(), output + last, depth - last);
-  }
-}
 
 using Block = hn::Full128<uint8_t>;
 using BlockWords = hn::Full128<uint16_t>;
@@ -96,51 +57,6 @@ HWY_INLINE Extreme FindSmallest(const uint8_t* row, int32_t count, uint8_t flip,
 
 // XORed with this, the largest code is the smallest byte, and a byte is a distance below code 127.
 HWY_INLINE uint8_t Descending(uint8_t flip) { return flip ^ 0x7F; }
-
-// A long row gets a table of the output for each distance below its largest code.
-TWITE_FLATTEN void Int8Softmax(const Items& items) {
-  constexpr int32_t kShortestTabulated = 64;
-  const auto [rows, depth] = static_cast<const portable::Int8Softmax<int8_t>*>(items.kernel)->shape;
-  const auto* exponentials = static_cast<const int32_t*>(items.table);
-  const auto* input = static_cast<const uint8_t*>(items.input);
-  const uint8_t* end = input + ptrdiff_t{rows} * depth;
-  auto* output = static_cast<int8_t*>(items.output) + ptrdiff_t{items.first} * depth;
-  const uint8_t flip = Descending(items.input_flip);
-  const uint8_t output_flip = items.output_flip;
-  input += ptrdiff_t{items.first} * depth;
-  for (int32_t row = items.count; row > 0; --row, input += depth, output += depth) {
-    const int32_t top = FindSmallest(input, depth, flip, end).byte;
-    const int32_t* terms = exponentials + 256 - top;
-    int64_t sum = 0;
-    _Pragma("GCC unroll 4") for (int32_t i = 0; i < depth; ++i) sum += terms[input[i] ^ flip];
-    const portable::Reciprocal scale = portable::ReciprocalOf(sum);
-    const int32_t exponent = scale.exponent - portable::kExpSumFractionBits + 31 - 8;
-
-    if (depth < kShortestTabulated) {
-      for (int32_t i = 0; i < depth; ++i) {
-        // Both roundings at once, as nothing is negative.
-        const int64_t product = int64_t{exponentials[(input[i] ^ flip) - top]} * scale.mantissa;
-        const int64_t share = (((product + (1 << 30)) >> (30 + exponent)) + 1) >> 1;
-        output[i] =
-            static_cast<int8_t>(Fewer(static_cast<int32_t>(share), 255) ^ 0x80 ^ output_flip);
-      }
-      continue;
-    }
-    const LaneMultiplier share({scale.mantissa, -exponent});
-    int8_t table[256];
-    for (int32_t at = 0; at < 256; at += kLanes) {
-      StoreNarrow(hn::Sub(share(hn::LoadU(Int32s(), exponentials + at)), Splat(128)), table + at,
-                  kLanes, output_flip);
-    }
-    const ByteLookup lookup(reinterpret_cast<const uint8_t*>(table));
-    ForEachVector<kVectorBytes>(depth, [&](ptrdiff_t at, int32_t lanes) {
-      const ByteVector bytes =
-          hn::Xor(LoadSome(Bytes(), input + at, lanes), hn::Set(Bytes(), flip));
-      StoreSome(lookup(hn::Sub(bytes, hn::Set(Bytes(), static_cast<uint8_t>(top)))), Bytes(),
-                reinterpret_cast<uint8_t*>(output) + at, lanes);
-    });
-  }
-}
 
 // Each lane's best value so far, and where it was. Larger is better.
 template <typename Vector>
@@ -229,8 +145,7 @@ TWITE_FLATTEN void IndexOfExtreme(const Items& items) {
 
 template <>
 const RankingKernels& CompiledFor<RankingKernels, kTargetIsa>() {
-  static constexpr RankingKernels kKernels = {IndexOfExtreme<float>, IndexOfExtreme<int8_t>,
-                                              FloatSoftmax, Int8Softmax};
+  static constexpr RankingKernels kKernels = {IndexOfExtreme<float>, IndexOfExtreme<int8_t>};
   return kKernels;
 }
 

@@ -204,6 +204,30 @@ class SumFolder {
     return LaneOf(state.sums[lane % kParts], lane / kParts) - kMiddle * cells;
   }
 
+  // Whole rows of bytes, one result each. Memory may be read up to `end`.
+  HWY_INLINE void FoldRows(const int8_t* input, const int8_t* end, int32_t rows, int32_t extent,
+                           int8_t* output) const {
+    const hn::ScalableTag<uint64_t> wide;
+    const ByteVector to_unsigned = hn::BitCast(Bytes(), to_unsigned_);
+    int32_t sums[kLanes] = {};
+    for (int32_t done = 0; done < rows; done += kLanes) {
+      const int32_t count = Fewer(rows - done, kLanes);
+      for (int32_t row = 0; row < count; ++row, input += extent) {
+        auto sum = hn::Zero(wide);
+        ForEachVector<kVectorBytes>(extent, [&](ptrdiff_t at, int32_t lanes) {
+          const auto* from = reinterpret_cast<const uint8_t*>(input + at);
+          const int32_t reach = lanes == kVectorBytes ? lanes : Reach(input + at, end, lanes);
+          const ByteVector codes = LoadSome(Bytes(), from, reach) ^ to_unsigned;
+          sum += hn::SumsOf8(hn::IfThenElseZero(hn::FirstN(Bytes(), lanes), codes));
+        });
+        sums[row] = static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(wide, sum)));
+      }
+      const IntVector centred = hn::LoadU(Int32s(), sums) - Splat(kMiddle * extent);
+      StoreNarrow(FinishSum(reducer_, centred, extent), output + done, count,
+                  hn::GetLane(output_flip_));
+    }
+  }
+
  private:
   template <typename Vector>
   static HWY_INLINE void AddHalves(Vector halves, IntVector& low, IntVector& high) {
@@ -225,6 +249,12 @@ class Folding {
     const ptrdiff_t size = ptrdiff_t{extent} * inner;
     Folding folding(kernel.reducer, items, outer * size, inner);
     const T* input = static_cast<const T*>(items.input) + items.first * size;
+    if constexpr (hwy::IsSame<FolderOf<Reducer, T>, SumFolder<Reducer, int8_t>>()) {
+      if (inner == 1 && extent >= 8) {
+        return folding.folder_.FoldRows(input, folding.input_end_, items.count, extent,
+                                        folding.output_);
+      }
+    }
     if (inner == 1 && extent < kShortRow) return folding.FoldShortRows(input, items.count, extent);
     for (int32_t item = 0; item < items.count; ++item, input += size) {
       if (inner == 1 && sizeof(T) == 4) {

@@ -13,7 +13,7 @@ namespace twite::simd {
 struct Items {
   const void* kernel;  // The portable kernel, for its shape and parameters.
   const void* input;
-  const void* table;  // The exponentials of an 8-bit softmax, then each rounded for the sum.
+  const void* table;  // A SoftmaxTable, for an 8-bit softmax.
   void* output;
   int32_t first;
   int32_t count;
@@ -49,8 +49,6 @@ struct ReduceKernels {
 struct RankingKernels {
   ItemFunction float_index;  // Reduce with IndexOfExtreme.
   ItemFunction int8_index;
-  ItemFunction float_softmax;
-  ItemFunction int8_softmax;
 };
 
 }  // namespace twite::simd

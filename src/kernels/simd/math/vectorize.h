@@ -38,6 +38,7 @@ TWITE_VECTORIZE_UNARY(InverseSquareRoot, hn::Div(Splat(1.0F), hn::Sqrt(x)))
 TWITE_VECTORIZE_UNARY(Exponential, Exponential(x))
 TWITE_VECTORIZE_UNARY(Logarithm, Logarithm(x))
 TWITE_VECTORIZE_UNARY(Logistic, Logistic(x))
+TWITE_VECTORIZE_UNARY(Swish, Swish(x))
 TWITE_VECTORIZE_UNARY(Tanh, Tanh(x))
 TWITE_VECTORIZE_UNARY(Elu, Elu(x))
 TWITE_VECTORIZE_UNARY(HardSwish, hn::Mul(x, Between(Polynomial(x, 1.0F / 6, 0.5F), 0, 1)))
@@ -56,6 +57,17 @@ template <typename Operation>
 HWY_INLINE auto Vectorize(portable::Clamped<Operation> clamped) {
   return [range = clamped.range](FloatVector a, FloatVector b) {
     return Between(Vectorize(Operation())(a, b), range.min, range.max);
+  };
+}
+
+HWY_INLINE auto Vectorize(portable::Compare compare) {
+  return [compare](FloatVector a, FloatVector b) {
+    const auto pick = [](auto condition, bool result, IntVector otherwise) {
+      return hn::IfThenElse(hn::RebindMask(Int32s(), condition), Splat(result ? 1 : 0), otherwise);
+    };
+    return pick(a < b, compare.if_less,
+                pick(b < a, compare.if_greater,
+                     pick(a == b, compare.if_equal, Splat(compare.if_unordered ? 1 : 0))));
   };
 }
 

@@ -1,0 +1,62 @@
+#include "kernels/simd/math/normalize.h"
+
+#include "kernels/simd/math/lanes.h"
+
+namespace twite::simd {
+namespace {
+
+// Several rows at once cover the latency of their sums.
+template <int kRows>
+HWY_INLINE void Normalize(const NormalizeJob& job, ptrdiff_t first) {
+  const ptrdiff_t width = job.width;
+  const float* const input = job.input + first * width;
+  FloatVector means[kRows] = {};
+  FloatVector scales[kRows];
+  const auto centred = [&](int row, ptrdiff_t at, int32_t lanes) {
+    const FloatVector x = LoadSome(Floats(), input + row * width + at, lanes) - means[row];
+    return lanes == kLanes ? x : hn::IfThenElseZero(hn::FirstN(Floats(), lanes), x);
+  };
+  const auto average = [&](FloatVector(&results)[kRows], const auto& add) {
+    FloatVector sums[kRows] = {};
+    ForEachVector<kLanes>(job.width, [&](ptrdiff_t at, int32_t lanes) {
+      TWITE_UNROLL
+      for (int row = 0; row < kRows; ++row) sums[row] = add(sums[row], centred(row, at, lanes));
+    });
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      results[row] = hn::SumOfLanes(Floats(), sums[row]) / Splat(static_cast<float>(width));
+    }
+  };
+  if (job.centred) average(means, [](FloatVector sum, FloatVector x) { return sum + x; });
+  average(scales, [](FloatVector sum, FloatVector x) { return hn::MulAdd(x, x, sum); });
+  TWITE_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    scales[row] = Splat(1.0F) / hn::Sqrt(scales[row] + Splat(job.epsilon));
+  }
+  ForEachVector<kLanes>(job.width, [&](ptrdiff_t at, int32_t lanes) {
+    const FloatVector gain = job.gain ? LoadSome(Floats(), job.gain + at, lanes) : Splat(1.0F);
+    const FloatVector shift = job.shift ? LoadSome(Floats(), job.shift + at, lanes) : Splat(0.0F);
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      StoreSome(hn::MulAdd(centred(row, at, lanes) * scales[row], gain, shift), Floats(),
+                job.output + (first + row) * width + at, lanes);
+    }
+  });
+}
+
+TWITE_FLATTEN void NormalizeRows(const NormalizeJob& given) {
+  const NormalizeJob job = given;
+  ptrdiff_t done = 0;
+  for (; job.rows - done >= 4; done += 4) Normalize<4>(job, done);
+  for (; done < job.rows; ++done) Normalize<1>(job, done);
+}
+
+}  // namespace
+
+template <>
+const NormalizeKernels& CompiledFor<NormalizeKernels, kTargetIsa>() {
+  static constexpr NormalizeKernels kKernels = {NormalizeRows};
+  return kKernels;
+}
+
+}  // namespace twite::simd

@@ -1,0 +1,256 @@
+// A row's steps each wait for the last, so every step is done for a group of rows before the next.
+#include "kernels/simd/math/softmax.h"
+
+#include "kernels/simd/math/byte_lookup.h"
+#include "kernels/simd/math/float_functions.h"
+
+namespace twite::simd {
+namespace {
+
+// Calls body(input, output, rows) for groups of at most kRows rows that fit in the cache.
+template <typename T, int32_t kRows, typename Body>
+HWY_INLINE void ForEachGroup(const Items& items, int32_t depth, const Body& body) {
+  const int32_t most = Fewer(kRows, (8 << 10) / static_cast<int32_t>(sizeof(T)) / depth + 1);
+  for (int32_t done = 0; done < items.count; done += most) {
+    const ptrdiff_t first = ptrdiff_t{items.first + done} * depth;
+    body(static_cast<const T*>(items.input) + first, static_cast<T*>(items.output) + first,
+         Fewer(most, items.count - done));
+  }
+}
+
+constexpr int32_t kGroupRows = 8;
+// Float rows shorter than this are transposed, to have a row in each lane.
+constexpr int32_t kNarrow = 8;
+constexpr int32_t kNarrowRows = 4 * kLanes;
+
+HWY_INLINE void NarrowFloatRows(const float* input, float* output, int32_t rows, int32_t depth,
+                                FloatVector slope) {
+  float columns[kNarrow - 1][kNarrowRows];
+  for (int32_t i = 0; i < depth; ++i) {
+    hn::StoreU(hn::Zero(Floats()), Floats(), columns[i] + ((rows - 1) & -kLanes));
+    for (int32_t row = 0; row < rows; ++row) columns[i][row] = input[row * depth + i];
+  }
+  for (int32_t row = 0; row < rows; row += kLanes) {
+    const auto column = [&](int32_t i) { return hn::LoadU(Floats(), columns[i] + row); };
+    FloatVector largest = column(0);
+    for (int32_t i = 1; i < depth; ++i) largest = hn::Max(column(i), largest);
+    FloatVector sum = hn::Zero(Floats());
+    for (int32_t i = 0; i < depth; ++i) {
+      hn::StoreU(PowerOfTwo((column(i) - largest) * slope), Floats(), columns[i] + row);
+      sum += column(i);
+    }
+    const FloatVector scale = Splat(1.0F) / sum;
+    for (int32_t i = 0; i < depth; ++i) hn::StoreU(column(i) * scale, Floats(), columns[i] + row);
+  }
+  for (int32_t i = 0; i < depth; ++i) {
+    for (int32_t row = 0; row < rows; ++row) output[row * depth + i] = columns[i][row];
+  }
+}
+
+// A row's last vector overlaps the one before, or if it is the only one, may be partial.
+HWY_INLINE void FloatRows(const float* input, float* output, int32_t rows, int32_t depth,
+                          FloatVector slope) {
+  const int32_t lanes = Fewer(depth, kLanes);
+  const int32_t last = depth - lanes;
+  const auto in_row = hn::FirstN(Floats(), lanes);
+  const auto fresh = hn::AndNot(hn::FirstN(Floats(), -last & (kLanes - 1)), in_row);
+  FloatVector tails[kGroupRows];
+  FloatVector factors[kGroupRows];
+  for (ptrdiff_t row = 0; row < rows; ++row) {
+    const float* const x = input + row * depth;
+    tails[row] = hn::IfThenElse(in_row, LoadSome(Floats(), x + last, lanes), Splat(x[0]));
+    FloatVector largest = tails[row];
+    for (int32_t at = 0; at < last; at += kLanes) {
+      largest = hn::Max(hn::LoadU(Floats(), x + at), largest);
+    }
+    factors[row] = hn::MaxOfLanes(Floats(), largest);
+  }
+  for (ptrdiff_t row = 0; row < rows; ++row) {
+    const FloatVector largest = factors[row];
+    tails[row] = PowerOfTwo((tails[row] - largest) * slope);
+    FloatVector sum = hn::IfThenElseZero(fresh, tails[row]);
+    for (ptrdiff_t at = row * depth, end = at + last; at < end; at += kLanes) {
+      const FloatVector weights = PowerOfTwo((hn::LoadU(Floats(), input + at) - largest) * slope);
+      hn::StoreU(weights, Floats(), output + at);
+      sum += weights;
+    }
+    factors[row] = Splat(1.0F) / hn::SumOfLanes(Floats(), sum);
+  }
+  for (ptrdiff_t row = 0; row < rows; ++row) {
+    float* const y = output + row * depth;
+    const FloatVector scale = factors[row];
+    for (int32_t at = 0; at < last; at += kLanes) {
+      hn::StoreU(hn::LoadU(Floats(), y + at) * scale, Floats(), y + at);
+    }
+    StoreSome(tails[row] * scale, Floats(), y + last, lanes);
+  }
+}
+
+TWITE_FLATTEN void FloatSoftmax(const Items& items) {
+  const auto kernel = *static_cast<const portable::FloatSoftmax*>(items.kernel);
+  const int32_t depth = kernel.shape.depth;
+  const FloatVector slope = Splat(kernel.beta * kLog2OfE);
+  if (depth < kNarrow && kernel.shape.rows >= kLanes) {
+    ForEachGroup<float, kNarrowRows>(items, depth, [&](const float* x, float* y, int32_t rows) {
+      NarrowFloatRows(x, y, rows, depth, slope);
+    });
+  } else {
+    ForEachGroup<float, kGroupRows>(items, depth, [&](const float* x, float* y, int32_t rows) {
+      FloatRows(x, y, rows, depth, slope);
+    });
+  }
+}
+
+// A row of at least this many codes is worth a table of its outputs.
+constexpr int32_t kLongRow = 64;
+
+class Int8Rows {
+ public:
+  HWY_INLINE Int8Rows(const Items& items, int32_t depth)
+      : table_(*static_cast<const SoftmaxTable*>(items.table)),
+        depth_(depth),
+        flip_(items.input_flip ^ 0x7F),
+        output_flip_(items.output_flip) {}
+
+  HWY_INLINE void Short(const uint8_t* input, uint8_t* output, int32_t rows) const {
+    int32_t exponentials[kGroupRows][kLongRow];
+    portable::Reciprocal scales[kGroupRows];
+    for (ptrdiff_t row = 0; row < rows; ++row, input += depth_) {
+      int32_t top = 255;
+      for (int32_t i = 0; i < depth_; ++i) top = Fewer(top, input[i] ^ flip_);
+      hn::StoreU(Splat(0), Int32s(), exponentials[row] + ((depth_ - 1) & -kLanes));
+      int32_t sum = 0;
+      for (int32_t i = 0; i < depth_; ++i) {
+        const ptrdiff_t distance = (input[i] ^ flip_) - top;
+        exponentials[row][i] = table_.exponentials[distance];
+        sum += table_.terms[distance];
+      }
+      scales[row] = portable::ReciprocalOf(sum);
+    }
+    for (ptrdiff_t row = 0; row < rows; ++row, output += depth_) {
+      const LaneMultiplier share = Share(scales[row]);
+      ForEachVector<kLanes>(depth_, [&](ptrdiff_t at, int32_t lanes) {
+        StoreCodes(share(hn::LoadU(Int32s(), exponentials[row] + at)), output + at, lanes);
+      });
+    }
+  }
+
+  HWY_INLINE void Long(const uint8_t* input, uint8_t* output, int32_t rows) const {
+    uint8_t tops[kGroupRows];
+    int64_t sums[kGroupRows];
+    portable::Reciprocal scales[kGroupRows];
+    alignas(kVectorBytes) uint8_t results[kGroupRows][256];
+    for (ptrdiff_t row = 0; row < rows; ++row) tops[row] = Top(input + row * depth_);
+    for (ptrdiff_t row = 0; row < rows; ++row) sums[row] = Sum(input + row * depth_, tops[row]);
+    for (ptrdiff_t row = 0; row < rows; ++row) scales[row] = portable::ReciprocalOf(sums[row]);
+    for (ptrdiff_t row = 0; row < rows; ++row) Tabulate(scales[row], results[row]);
+    for (ptrdiff_t row = 0; row < rows; ++row, input += depth_, output += depth_) {
+      const ByteLookup lookup(results[row]);
+      const ByteVector top = hn::Set(Bytes(), tops[row]);
+      ForEachOverlapping(
+          [&](ptrdiff_t at) { hn::StoreU(lookup(Load(input + at) - top), Bytes(), output + at); });
+    }
+  }
+
+ private:
+  // After the flip, a byte is its code's distance below 127.
+  HWY_INLINE ByteVector Load(const uint8_t* codes) const {
+    return hn::LoadU(Bytes(), codes) ^ hn::Set(Bytes(), flip_);
+  }
+
+  template <typename Body>
+  HWY_INLINE void ForEachOverlapping(const Body& body) const {
+    const ptrdiff_t last = depth_ - kVectorBytes;
+    for (ptrdiff_t at = 0; at < last; at += kVectorBytes) body(at);
+    body(last);
+  }
+
+  static HWY_INLINE int32_t ShiftOf(portable::Reciprocal scale) {
+    return scale.exponent - portable::kExpSumFractionBits + 31 - 8;
+  }
+  static HWY_INLINE LaneMultiplier Share(portable::Reciprocal scale) {
+    return LaneMultiplier({scale.mantissa, -ShiftOf(scale)});
+  }
+  HWY_INLINE void StoreCodes(IntVector shares, uint8_t* to, int32_t count) const {
+    StoreNarrow(shares - Splat(128), reinterpret_cast<int8_t*>(to), count, output_flip_);
+  }
+
+  HWY_INLINE uint8_t Top(const uint8_t* row) const {
+    ByteVector least = hn::Set(Bytes(), 255);
+    ForEachOverlapping([&](ptrdiff_t at) { least = hn::Min(least, Load(row + at)); });
+    // Each word's high byte becomes the least of its four.
+    auto words = hn::BitCast(UInt32s(), least);
+    for (const int bits : {16, 8}) {
+      least = hn::Min(least, hn::BitCast(Bytes(), hn::ShiftLeftSame(words, bits)));
+      words = hn::BitCast(UInt32s(), least);
+    }
+    return hn::GetLane(hn::MinOfLanes(UInt32s(), words)) >> 24;
+  }
+
+  // Only AVX-512 looks three bytes up faster than scalar code loads a word.
+  HWY_INLINE int64_t Sum(const uint8_t* row, uint8_t top) const {
+    if constexpr (kVectorBytes == 64) {
+      const hn::ScalableTag<uint64_t> wide;
+      const ByteLookup low(table_.term_bytes[0]);
+      const ByteLookup middle(table_.term_bytes[1]);
+      const ByteLookup high(table_.term_bytes[2]);
+      hn::Vec<decltype(wide)> sums[3] = {hn::Zero(wide), hn::Zero(wide), hn::Zero(wide)};
+      ForEachVector<kVectorBytes>(depth_, [&](ptrdiff_t at, int32_t lanes) {
+        const ByteVector distance = Load(row + at + lanes - kVectorBytes) - hn::Set(Bytes(), top);
+        const auto add = [&](auto& sum, ByteVector bytes) {
+          const auto seen = hn::FirstN(Bytes(), kVectorBytes - lanes);
+          sum += hn::SumsOf8(lanes == kVectorBytes ? bytes : hn::IfThenZeroElse(seen, bytes));
+        };
+        add(sums[0], low(distance));
+        add(sums[1], middle(distance));
+        add(sums[2], high(distance));
+      });
+      const auto total = sums[0] + hn::ShiftLeft<8>(sums[1]) + hn::ShiftLeft<16>(sums[2]);
+      return static_cast<int64_t>(hn::GetLane(hn::SumOfLanes(wide, total)));
+    }
+    const auto term = [&, terms = table_.terms - top](ptrdiff_t i) {
+      return terms[row[i] ^ flip_];
+    };
+    int64_t sum = 0;
+    ptrdiff_t i = 0;
+    for (; i + 4 <= depth_; i += 4) sum += term(i) + term(i + 1) + term(i + 2) + term(i + 3);
+    for (; i < depth_; ++i) sum += term(i);
+    return sum;
+  }
+
+  // The exponentials fall, so the rest of the table is the lowest code once they are negligible.
+  HWY_INLINE void Tabulate(portable::Reciprocal scale, uint8_t* results) const {
+    for (int32_t at = 0; at < 256; at += kVectorBytes) {
+      hn::Store(hn::Set(Bytes(), 0x80 ^ output_flip_), Bytes(), results + at);
+    }
+    const LaneMultiplier share = Share(scale);
+    const int64_t negligible = int64_t{1} << (ShiftOf(scale) - 2);
+    for (int32_t at = 0; at < 256 && table_.exponentials[at] >= negligible; at += kLanes) {
+      StoreCodes(share(hn::LoadU(Int32s(), table_.exponentials + at)), results + at, kLanes);
+    }
+  }
+
+  const SoftmaxTable& table_;
+  int32_t depth_;
+  uint8_t flip_;
+  uint8_t output_flip_;
+};
+
+TWITE_FLATTEN void Int8Softmax(const Items& items) {
+  const int32_t depth =
+      static_cast<const portable::Int8Softmax<int8_t>*>(items.kernel)->shape.depth;
+  const Int8Rows softmax(items, depth);
+  ForEachGroup<uint8_t, kGroupRows>(items, depth, [&](const uint8_t* x, uint8_t* y, int32_t rows) {
+    depth < kLongRow ? softmax.Short(x, y, rows) : softmax.Long(x, y, rows);
+  });
+}
+
+}  // namespace
+
+template <>
+const SoftmaxKernels& CompiledFor<SoftmaxKernels, kTargetIsa>() {
+  static constexpr SoftmaxKernels kKernels = {FloatSoftmax, Int8Softmax};
+  return kKernels;
+}
+
+}  // namespace twite::simd
