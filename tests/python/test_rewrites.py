@@ -376,3 +376,22 @@ def test_a_hybrid_layer_takes_padding_and_a_sum(rng, isa, monkeypatch):
     assert len(steps) == (3 if isa == "scalar" else 1)
     monkeypatch.setenv("TWITE_ISA", "scalar")
     assert_outputs_agree(actual, Twite(1).run(build(True)), tolerance=0, because="same sums")
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_hybrid_layer_takes_its_activations(rng, isa, threads, monkeypatch):
+    graphs = []
+    for rows, depth, units in [(3, 900, 700), (500, 40, 70)]:
+        for activation in ["GELU", "HARD_SWISH", "PRELU"]:
+            g = Graph()
+            x = g.input("float32", [rows, depth])
+            y = g.op("FULLY_CONNECTED", x, weights(g, rng, "int8", [units, depth]), None)
+            y = g.op(activation, y, *([floats(rng, units)] if activation == "PRELU" else []))
+            graphs.append(g.output(g.op("SUB", g.input("float32", [rows, units]), y)))
+    actual = [Twite(threads).run(g) for g in graphs]
+    for g in graphs:
+        steps = twite.Interpreter(model_content=g.build())._get_plan_details()["steps"]
+        assert len(steps) == (4 if isa == "scalar" else 1)
+    monkeypatch.setenv("TWITE_ISA", "scalar")
+    for g, outputs in zip(graphs, actual, strict=True):
+        assert_outputs_agree(outputs, Twite(1).run(g))

@@ -21,12 +21,13 @@ constexpr int kMaxFused = 6;
 class Fuser {
  public:
   Fuser(const graph::Graph& graph, const graph::Uses& uses, Node& conv, Target target,
-        bool on_tiles)
+        bool on_tiles, bool hybrid)
       : graph_(graph),
         uses_(uses),
         conv_(conv),
         target_(target),
         on_tiles_(on_tiles),
+        takes_narrow_(on_tiles && !hybrid),
         shape_(conv.As<portable::FloatConv>() != nullptr ? conv.As<portable::FloatConv>()->shape
                                                          : conv.As<portable::Int8Conv>()->shape),
         result_(conv.operands[kOutput]) {
@@ -141,7 +142,7 @@ class Fuser {
     if (add == nullptr || fusion_.residual.present() || other.count() != result_.count()) {
       return false;
     }
-    const Operand* narrow = on_tiles_ ? Unpadded(other) : nullptr;
+    const Operand* narrow = takes_narrow_ ? Unpadded(other) : nullptr;
     if (narrow == nullptr && !IsReady(other)) return false;
     SetResidual(narrow != nullptr ? *narrow : other);
     if (narrow != nullptr) uses_.Producer(other)->op = nullptr;
@@ -179,6 +180,7 @@ class Fuser {
   Node& conv_;
   Target target_;
   bool on_tiles_;
+  bool takes_narrow_;
   portable::ConvShape shape_;
   Operand result_;
   Fusion fusion_;
@@ -187,8 +189,8 @@ class Fuser {
 }  // namespace
 
 Fusion Fuse(const graph::Graph& graph, const graph::Uses& uses, Node& conv, Target target,
-            bool on_tiles) {
-  return Fuser(graph, uses, conv, target, on_tiles).Absorb();
+            bool on_tiles, bool hybrid) {
+  return Fuser(graph, uses, conv, target, on_tiles, hybrid).Absorb();
 }
 
 bool CanMeet(const graph::Graph& graph, const Node& first, const Node& last) {

@@ -4,11 +4,11 @@
 #include <cstring>
 #include <map>
 
+#include "backends/cpu/conv/fusion.h"
 #include "backends/cpu/conv/schedule.h"
 #include "backends/cpu/dense/hybrid.h"
 #include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
-#include "backends/cpu/rewrite/arithmetic.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
 #include "base/math.h"
@@ -20,6 +20,7 @@ struct HybridLayer {
   portable::ConvShape shape;
   portable::FloatRange range;
   bool per_pixel;  // If so it is one column of pixels, and each has its own grid.
+  Fusion fusion;
 };
 
 struct HybridProgram {
@@ -38,6 +39,18 @@ struct HybridProgram {
   void RunImage(const float* input, uint8_t* output, void* const* operands,
                 ThreadPool* pool) const {
     const int32_t channels = layer.shape.input_channels;
+    const Fusion& fusion = layer.fusion;
+    const auto residual = [&](const uint8_t* result) {
+      const auto* all = static_cast<const uint8_t*>(operands[kResidual]);
+      return all != nullptr ? all + (result - static_cast<uint8_t*>(operands[kOutput])) : nullptr;
+    };
+    const auto conclude = [&](const StagedBands::Task& task) {
+      const size_t row_bytes =
+          sizeof(float) * layer.shape.columns.output * layer.shape.output_channels;
+      uint8_t* const rows = output + task.first_row * row_bytes;
+      fusion.epilogue.Run(rows, residual(rows), task.rows * row_bytes);
+    };
+    const bool concludes = !fusion.epilogue.empty();
     simd::Grid whole = {};
     if (!layer.per_pixel) kernels.measure({input, nullptr, 1, InputImageSize(layer.shape)}, &whole);
     ParallelFor(pool, bands.task_count(), [&](int32_t index, int thread) {
@@ -60,14 +73,16 @@ struct HybridProgram {
         simd::HybridJob job = {
             bands.Job(task, block, codes, static_cast<const uint8_t*>(operands[kPacked]), output),
             layer.per_pixel ? grids : &whole, layer.per_pixel ? 1 : 0};
-        job.real = {layer.range.min, layer.range.max};
-        if (operands[kResidual] != nullptr) {
-          job.residual = static_cast<const uint8_t*>(operands[kResidual]) +
-                         (job.output - static_cast<uint8_t*>(operands[kOutput]));
-        }
+        job.real = {layer.range.min, layer.range.max, fusion.curve,
+                    fusion.slopes.empty() ? nullptr : &fusion.slopes[block.first_channel]};
+        if (fusion.tiles_add) job.residual = residual(job.output);
         block.tile(job);
       }
+      if (concludes && bands.slices() == 1) conclude(task);
     });
+    if (!concludes || bands.slices() == 1) return;
+    ParallelFor(pool, bands.task_count() / bands.slices(),
+                [&](int32_t band, int /*thread*/) { conclude(bands.task(band * bands.slices())); });
   }
 
   void operator()(void* const* operands, ThreadPool* pool) const {
@@ -128,31 +143,20 @@ class Packings {
   std::map<std::pair<const void*, size_t>, Packing> known_;
 };
 
-// If the layer's result is only added to a value that is there already, the tiles do that as they
-// store. Gives that value.
-graph::Operand TakeSum(const graph::Graph& graph, const graph::Uses& uses, graph::Node& node,
-                       HybridLayer& layer) {
-  graph::Operand& output = node.operands[hybrid::kOutput];
-  if (!IsUnbounded(layer.range) || uses.PrivateProducer(output) == nullptr) return {};
-  graph::Node& reader = *uses.readers(output)[0];
-  const auto* add = reader.As<FloatArithmetic<portable::Add>>();
-  if (add == nullptr) return {};
-  graph::Operand other = reader.operands[reader.operands[0].buffer == output.buffer ? 1 : 0];
-  const auto fits = [&](const graph::Value& value) {
-    return value.count() == output.count() && !graph.buffer(value).overwritten;
-  };
-  const std::vector<graph::Node*>& writers = uses.writers(other);
-  if (!std::ranges::all_of(reader.operands, fits) || (!writers.empty() && writers.back() > &node))
-    return {};
-  layer.range = add->operation.range;
-  output = reader.operands[2];
-  reader.op = nullptr;
-  return other;
+// After its sums it is a float convolution, so it absorbs what one would.
+void AbsorbFollowers(const graph::Graph& graph, const graph::Uses& uses, graph::Node& node,
+                     const graph::Operand& input, HybridLayer& layer, Target target) {
+  graph::Node original = node;
+  node.SetKernel(portable::FloatConv{node.As<portable::HybridConv>()->shape, {layer.range}});
+  node.operands = {input, {}, {}, {}, original.operands.back()};
+  layer.fusion = Fuse(graph, uses, node, target, true, true);
+  layer.range = node.As<portable::FloatConv>()->arithmetic.output;
+  original.operands.back() = node.operands.back();
+  node = std::move(original);
 }
 
 void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
-             const graph::Operand& input, const graph::Operand& residual, Packings& packings,
-             Target target) {
+             const graph::Operand& input, Packings& packings, Target target) {
   const auto& int8_kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
   HybridProgram program = {simd::KernelsFor<simd::HybridKernels>(target.isa),
                            layer,
@@ -173,10 +177,10 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
   });
   program.bands.Schedule(packed.blocks(), packed.size(), threads);
   const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
-  node.operands = {input, graph::Reading(weights), residual,
+  node.operands = {input, graph::Reading(weights), layer.fusion.residual,
                    graph::Writing(graph.AddScratch(scratch)), node.operands[hybrid::kOutput]};
   Replace(node,
-          {Format("{} hybrid conv{}", simd::Name(target.isa), residual.present() ? "+add" : ""),
+          {Format("{} hybrid conv{}", simd::Name(target.isa), layer.fusion.name),
            node.op->multiply_accumulates(), threads > 1},
           std::move(program));
 }
@@ -202,8 +206,8 @@ void TuneHybridLayers(graph::Graph& graph, Target target) {
     HybridLayer layer = {per_pixel ? AlongRows(conv->shape) : conv->shape, conv->range, per_pixel};
     const graph::Operand input = hybrid::FloatInput(graph, uses, node);
     if (!input.present() || !FitsTiles(layer.shape)) continue;
-    const graph::Operand residual = TakeSum(graph, uses, node, layer);
-    Install(graph, node, layer, input, residual, packings, target);
+    AbsorbFollowers(graph, uses, node, input, layer, target);
+    Install(graph, node, layer, input, packings, target);
   }
 }
 

@@ -61,6 +61,7 @@ class StagedBands {
   size_t plane_bytes() const { return plane_bytes_; }
 
   int32_t task_count() const { return bands_ * slices_; }  // For each image.
+  int32_t slices() const { return slices_; }               // Neighbouring tasks share a band.
   Task task(int32_t index) const;
 
   // Goes through the task's input in order, with fill(to, count) for padding and
