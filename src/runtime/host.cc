@@ -1,6 +1,7 @@
 #include "runtime/host.h"
 
-#include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "abi/tensors.h"
 #include "backends/delegate/hosting.h"
@@ -171,7 +172,8 @@ Result<std::pair<int, TfLiteDelegate*>> Host::GetBufferHandle(int tensor) {
 }
 
 void Host::AllowBufferHandleOutput(bool allow) {
-  HostingOf(*session_).environment().allow_handle_output = allow;
+  // If no host can be made, then no delegate can be applied, and the setting means nothing.
+  std::ignore = Catch([&] { HostingOf(*session_).environment().allow_handle_output = allow; });
 }
 
 // Any other tensor is copied as soon as it is made, if it is ever to be read.

@@ -74,9 +74,9 @@ class Arithmetic : public TfLiteDelegate {
     context->PreviewDelegatePartitioning(context, array, &pieces, &count);
     std::free(array);
     for (int i = 0; i < count; ++i) self.previewed.push_back(List(pieces[i].nodes_to_replace));
-    TF_LITE_ENSURE_STATUS(ReplaceAsOldPlugin(
-        context, {Init, Free, PrepareKernel, Invoke, nullptr, 0, "Arithmetic", 1}, taken,
-        delegate));
+    TF_LITE_ENSURE_STATUS(Replace(context,
+                                  {Init, Free, PrepareKernel, Invoke, nullptr, 0, "Arithmetic", 1},
+                                  taken, delegate));
     return self.Enter(context, "Prepare");
   }
 

@@ -23,10 +23,13 @@ inline TfLiteIntArray* NewArray(const std::vector<int>& values) {
 }
 
 // A plugin built before the struct grew leaves whatever was on its stack after `version`.
-inline TfLiteStatus ReplaceAsOldPlugin(TfLiteContext* context, const TfLiteRegistration_V1& kernel,
-                                       const std::vector<int>& nodes, TfLiteDelegate* delegate) {
+inline constexpr uint8_t kGarbage = 0xA5;
+
+inline TfLiteStatus Replace(TfLiteContext* context, const TfLiteRegistration_V1& kernel,
+                            const std::vector<int>& nodes, TfLiteDelegate* delegate,
+                            uint8_t tail = 0) {
   TfLiteRegistration padded;
-  std::memset(&padded, 0xA5, sizeof(padded));
+  std::memset(&padded, tail, sizeof(padded));
   std::memcpy(&padded, &kernel, sizeof(kernel));
   TfLiteIntArray* array = NewArray(nodes);
   const TfLiteStatus status =

@@ -93,9 +93,8 @@ TfLiteStatus Claim(TfLiteContext* context, TfLiteDelegate* delegate) {
     if (kind->custom_name == nullptr || std::strcmp(kind->custom_name, "edgetpu-custom-op") != 0) {
       continue;
     }
-    ReplaceAsOldPlugin(context,
-                       {Init, Free, Prepare, Invoke, nullptr, 0, "EdgeTpuDelegateForCustomOp", 1},
-                       {index}, delegate);
+    Replace(context, {Init, Free, Prepare, Invoke, nullptr, 0, "EdgeTpuDelegateForCustomOp", 1},
+            {index}, delegate, kGarbage);
   }
   return kTfLiteOk;
 }
@@ -115,7 +114,7 @@ TfLiteDelegate* tflite_plugin_create_delegate(const char* const* options_keys,
   auto* coral = new test_delegates::Coral{
       {.Prepare = test_delegates::Claim, .flags = kTfLiteDelegateFlagsAllowDynamicTensors}};
   // The struct of its day ended before this field.
-  std::memset(&coral->opaque_delegate_builder, 0xA5, sizeof(void*));
+  std::memset(&coral->opaque_delegate_builder, test_delegates::kGarbage, sizeof(void*));
   return coral;
 }
 

@@ -7,6 +7,7 @@
 namespace {
 
 TfLiteStatus Invoke(TfLiteOpaqueContext* context, TfLiteOpaqueNode* node) {
+  if (TfLiteOpaqueNodeNumberOfOutputs(node) == 0) return kTfLiteOk;  // Nothing reads the result.
   const TfLiteOpaqueTensor* input = TfLiteOpaqueNodeGetInput(context, node, 0);
   const auto* from = static_cast<const float*>(TfLiteOpaqueTensorData(input));
   auto* to =

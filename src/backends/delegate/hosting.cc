@@ -52,7 +52,6 @@ Hosting::~Hosting() {
 void Hosting::SetInputShapes(int subgraph, const std::vector<Shape>& shapes) {
   if (input_shapes_[subgraph] == shapes) return;
   input_shapes_[subgraph] = shapes;
-  resized_ = true;
   outdated_ |= std::ranges::any_of(delegates_, NeedsStaticShapes);
 }
 
@@ -72,9 +71,9 @@ void Hosting::RemoveDelegates() {
   Undo();
 }
 
+// The file's shapes are only hints, so even a delegate for dynamic shapes is shown the true ones.
 void Hosting::Propagate(const Delegate& delegate) {
   const bool strict = NeedsStaticShapes(delegate) && !ClaimsEverything(delegate);
-  if (!NeedsStaticShapes(delegate) && !resized_) return;
   for (const auto& [subgraph, shapes] : input_shapes_) {
     std::string dynamic;
     try {

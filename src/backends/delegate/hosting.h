@@ -61,7 +61,6 @@ class Hosting {
   bool has_kernels_ = false;
 
   std::map<int, std::vector<Shape>> input_shapes_;  // Of each subgraph that is an entry point.
-  bool resized_ = false;                            // Ever.
   bool outdated_ = false;                           // The delegates must be applied again.
   uint64_t version_ = 0;
 };

@@ -9,9 +9,9 @@
 namespace twite::delegate {
 namespace {
 
-// Plugins keep pointers into the array while they add to it. Spare room that is never touched costs
-// no memory.
-constexpr size_t kSpareTensors = 4096;
+// Plugins keep pointers into the array while they add to it. LiteRT leaves this much room before
+// each call. Room that is never touched costs no memory.
+constexpr size_t kSpareTensorsPerNode = 16;
 constexpr size_t kMaxTensors = size_t{1} << 24;
 
 }  // namespace
@@ -39,7 +39,8 @@ bool IsPlaced(const TfLiteTensor& tensor) {
 }
 
 Tensors::Tensors(TfLiteContext& context, const tflite::Subgraph& subgraph) : context_(context) {
-  tensors_.reserve(subgraph.tensors.size() + (subgraph.operators.empty() ? 0 : kSpareTensors));
+  tensors_.reserve(subgraph.tensors.size() +
+                   kSpareTensorsPerNode * (subgraph.operators.size() + 4));
   for (const tflite::Tensor& tensor : subgraph.tensors) {
     tensors_.push_back(abi::ExportTensor(tensor));
   }

@@ -45,7 +45,7 @@ void Compile(const Model& model, const CheckOptions& options, Verdict& verdict) 
     }
   });
   if (!options.session.delegate.empty()) {
-    verdict.delegation = DescribeDelegation(model, session.instance, options.session.delegate);
+    verdict.delegation = DescribeDelegation(session.instance, options.session.delegate);
   }
   if (status.ok()) return;
   verdict.obstacles = ValueOrThrow(session.instance.Obstacles());

@@ -1,7 +1,10 @@
 #include "cli/output/delegation.h"
 
-#include "base/error.h"
+#include <set>
+
 #include "cli/console.h"
+#include "runtime/session.h"
+#include "tflite/calls.h"
 
 namespace twite::cli {
 namespace {
@@ -29,19 +32,32 @@ Json CountsToJson(const Delegation::Counts& counts) {
 
 }  // namespace
 
-Delegation DescribeDelegation(const Model& model, Instance& instance, const std::string& library) {
-  Delegation delegation = {library};
-  std::vector<SubgraphInfo> graphs;
-  for (int i = 0; i < model.subgraph_count(); ++i) {
-    graphs.push_back(ValueOrThrow(model.subgraph(i)));
-    for (const OperatorInfo& node : graphs.back().operators) ++delegation.left[node.name];
-  }
+// A subgraph that only a delegate's nodes call is a part of those nodes, and is not counted.
+Delegation DescribeDelegation(Instance& instance, const std::string& library) {
+  const tflite::Model& file = instance.session().model()->file();
+  std::multimap<int, DelegatedNodes> partitions;
   for (const DelegatedNodes& taken : instance.host().Partitions()) {
-    Delegation::Piece& piece = delegation.pieces.emplace_back(Delegation::Piece{taken});
-    for (const int node : taken.nodes) {
-      const std::string& name = graphs[taken.subgraph].operators[node].name;
-      ++piece.operators[name];
-      if (--delegation.left[name] == 0) delegation.left.erase(name);
+    partitions.emplace(taken.subgraph, taken);
+  }
+  Delegation delegation = {library};
+  std::vector<int> reached = {instance.session().subgraph()};
+  std::set<int> seen = {reached[0]};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const std::vector<tflite::Operator>& operators = file.subgraphs[reached[next]].operators;
+    std::vector<bool> taken(operators.size());
+    for (auto [entry, end] = partitions.equal_range(reached[next]); entry != end; ++entry) {
+      Delegation::Piece& piece = delegation.pieces.emplace_back(Delegation::Piece{entry->second});
+      for (const int node : piece.taken.nodes) {
+        ++piece.operators[std::string(operators[node].name())];
+        taken[node] = true;
+      }
+    }
+    for (size_t node = 0; node < operators.size(); ++node) {
+      if (taken[node]) continue;
+      ++delegation.left[std::string(operators[node].name())];
+      for (const int callee : tflite::CalledSubgraphs(operators[node])) {
+        if (seen.insert(callee).second) reached.push_back(callee);
+      }
     }
   }
   return delegation;
@@ -55,11 +71,12 @@ void PrintDelegation(const Delegation& delegation) {
         Counted(delegation.pieces.size(), "piece"));
   for (size_t i = 0; i < std::min(delegation.pieces.size(), kMaxListed); ++i) {
     const auto& [nodes, operators] = delegation.pieces[i];
-    PrintParagraph(
-        Format("Piece {}, from node {} to {}{}: {}", i, nodes.nodes.front(), nodes.nodes.back(),
-               nodes.subgraph == 0 ? "" : Format(" of subgraph {}", nodes.subgraph),
-               List(operators)),
-        2, 2);
+    const int first = nodes.nodes.front();
+    const int last = nodes.nodes.back();
+    const std::string place =
+        (first == last ? Format("node {}", first) : Format("from node {} to {}", first, last)) +
+        (nodes.subgraph == 0 ? "" : Format(" of subgraph {}", nodes.subgraph));
+    PrintParagraph(Format("Piece {}, {}: {}", i, place, List(operators)), 2, 2);
   }
   if (delegation.pieces.size() > kMaxListed) {
     Print("  and {} more; --json lists them all", delegation.pieces.size() - kMaxListed);

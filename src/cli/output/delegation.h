@@ -20,10 +20,10 @@ struct Delegation {
 
   std::string library;
   std::vector<Piece> pieces;
-  Counts left;  // In all subgraphs.
+  Counts left;
 };
 
-Delegation DescribeDelegation(const Model& model, Instance& instance, const std::string& library);
+Delegation DescribeDelegation(Instance& instance, const std::string& library);
 
 void PrintDelegation(const Delegation& delegation);
 Json ToJson(const Delegation& delegation);

@@ -194,7 +194,7 @@ TEST(Delegate, WrongCallsOnTheContextAreErrors) {
   static TfLiteContext* kept = nullptr;
   TfLiteDelegate delegate = {.Prepare = [](TfLiteContext* context, TfLiteDelegate* self) {
     kept = context;
-    test_delegates::ReplaceAsOldPlugin(context, {}, {99}, self);  // The status is ignored.
+    test_delegates::Replace(context, {}, {99}, self);  // The status is ignored.
     return kTfLiteOk;
   }};
   Arithmetic partial;
