@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_package(OpenCLHeaders REQUIRED)
 
 twite_sources(sources base tflite abi graph ops passes memory backends runtime async)
 add_library(twite STATIC ${sources})
@@ -15,6 +16,7 @@ target_link_libraries(twite PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
 # Opaque delegates import the TfLiteOpaque functions from the program that loads them.
 target_link_options(twite INTERFACE
   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--export-dynamic-symbol=TfLite*>)
+target_link_libraries(twite PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 set_source_files_properties(runtime/system.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(base/digest.cc PROPERTIES INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})

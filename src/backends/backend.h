@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backends/buffer_importer.h"
+#include "base/parameter_cache.h"
 #include "graph/graph.h"
 
 namespace twite::backends {
@@ -26,6 +27,7 @@ struct Piece {
 
   graph::Graph graph;
   std::vector<Edge> edges;
+  CacheAccess cache;  // Uploads go through it, so that a context holds equal weights once.
 };
 
 // One instance's working memory for a piece. One thread uses it at a time.
@@ -36,6 +38,15 @@ class Runner {
   // `edges` has the host's address of each edge, aligned to its elements only. Returns when the
   // written ones hold their results. It stays usable after a failure.
   virtual void Run(std::span<void* const> edges) = 0;
+
+  // A run in stages, which lets a fence start the device. Stage queues the run behind a gate, or
+  // gives false if it cannot; until Release opens the gate, the device touches no edge. Then Await
+  // is as the end of Run. Abandon undoes Stage, and must follow a Release that gives false.
+  // Only Await may fail, and only it and Abandon may wait for the device.
+  virtual bool Stage(std::span<void* const> /*edges*/) { return false; }
+  virtual bool Release() { return false; }
+  virtual void Await() {}
+  virtual void Abandon() {}
 };
 
 // A compiled piece. Immutable, and shared by all instances.

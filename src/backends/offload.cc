@@ -96,8 +96,8 @@ class Cutter {
     }
   }
 
-  graph::Node Cut(const NodeGroup& group, Backend& backend) const {
-    Piece piece;
+  graph::Node Cut(const NodeGroup& group, Backend& backend, const CacheAccess& cache) const {
+    Piece piece = {.cache = cache};
     std::map<BufferId, BufferId> renumbered;
     std::vector<Accesses> inside;
     for (const size_t index : group.nodes) {
@@ -174,7 +174,7 @@ std::shared_ptr<graph::Resident> PieceOp::MakeResident() const {
   }
 }
 
-std::vector<Placement> Offload(Graph& graph, Backend& backend) {
+std::vector<Placement> Offload(Graph& graph, Backend& backend, const CacheAccess& cache) {
   std::vector<Placement> placements;
   std::vector<PartitionNode> nodes;
   for (const graph::Node& node : graph.nodes) {
@@ -198,7 +198,7 @@ std::vector<Placement> Offload(Graph& graph, Backend& backend) {
       }
     }
     if (!group.claimed) continue;
-    result.push_back(cutter.Cut(group, backend));
+    result.push_back(cutter.Cut(group, backend, cache));
     ++pieces;
   }
   graph.nodes = std::move(result);

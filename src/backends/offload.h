@@ -46,6 +46,6 @@ class PieceOp final : public graph::ResidentOp {
 
 // Replaces the nodes that `backend` takes with as few PieceOps as dependencies allow, and says
 // where each node went, in their old order. A piece that fails to compile is an error.
-std::vector<Placement> Offload(graph::Graph& graph, Backend& backend);
+std::vector<Placement> Offload(graph::Graph& graph, Backend& backend, const CacheAccess& cache);
 
 }  // namespace twite::backends

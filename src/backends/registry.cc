@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "backends/opencl/provider.h"
 #include "base/error.h"
 #include "tflite/printable.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 struct Registry {
   std::mutex mutex;
-  std::vector<Provider> providers;
+  std::vector<Provider> providers = {opencl::MakeProvider()};
 };
 
 Registry& TheRegistry() {

@@ -28,14 +28,14 @@ bool IsWorthSharing(const graph::Buffer& buffer) {
 }  // namespace
 
 Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
-             std::span<const KernelRegistration> kernels) {
+             std::span<const KernelRegistration> kernels, const CacheAccess& cache) {
   Plan plan = {key};
   plan.graph = ops::Lower(model, key.request, kernels, &plan.shapes);
   for (const graph::Node& node : plan.graph.nodes) {
     plan.multiply_accumulates += node.op->multiply_accumulates();
   }
   passes::Optimize(plan.graph);
-  if (key.backend) plan.placements = backends::Offload(plan.graph, *key.backend);
+  if (key.backend) plan.placements = backends::Offload(plan.graph, *key.backend, cache);
   cpu::Tune(plan.graph, {isa, key.threads});
   for (graph::Buffer& buffer : plan.graph.buffers) buffer.data.Settle();
   plan.arena = memory::PlanArena(passes::Lifetimes(plan.graph), kAlignment);

@@ -44,7 +44,7 @@ struct Plan {
 
 // Lowers, optimises, tunes and places buffers.
 Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
-             std::span<const KernelRegistration> kernels = {});
+             std::span<const KernelRegistration> kernels = {}, const CacheAccess& cache = {});
 
 // Makes `plan` use the memory of `other` for each constant that both have. Given one plan
 // twice, it merges the copies that unrolling a loop has made.
