@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "async/stages.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "runtime/session.h"
@@ -298,8 +299,34 @@ void Job::Collect(runtime::Session& session) {
   }
 }
 
+// A dma-buf is left out, since access to it may begin only after the fences.
+void Job::Anticipate() {
+  if (!layout_->stages || resized_) return;
+  std::vector<void*> memory;
+  for (const Slot& slot : slots_) {
+    const Region* region = slot.use.region();
+    if (region == nullptr || region->type == kDmaBuf || slot.terminal->is_string()) return;
+    memory.push_back(region->bytes.data());
+  }
+  const Status status = Catch([&] {
+    for (Slot& slot : std::span(slots_).subspan(layout_->input_count))
+      Place(slot, slot.info.bytes());
+    RequireNoOverlap();
+  });
+  if (status.ok()) staged_ = layout_->stages->Stage(memory);
+}
+
+void Job::Unblock() { released_ = staged_ && staged_->Release(); }
+
+void Job::Unstage() {
+  if (staged_) layout_->stages->GiveBack(std::move(staged_));
+  released_ = false;
+}
+
 Status Job::Execute(int lane_number) {
   return Catch([&] {
+    if (released_) return staged_->Await();
+    Unstage();
     const Runner::Lane lane = runner_->Enter(lane_number);
     runtime::Session& session = lane.instance.session();
     Access access(slots_);
@@ -319,6 +346,7 @@ void Job::Interrupt() {
 }
 
 void Job::End(const Status& status) {
+  Unstage();
   for (Slot& slot : slots_) {
     slot.use = {};
     if (!status.ok()) slot.result = {};

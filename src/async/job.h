@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "async/runner.h"
+#include "backends/backend.h"
 #include "base/bytes.h"
 
 namespace twite::async {
@@ -63,6 +64,8 @@ class Job final : public Work {
   class Access;
 
   Status Execute(int lane) override;
+  void Anticipate() override;
+  void Unblock() override;
   void Begin() override;
   void Interrupt() override;
   void End(const Status& status) override;
@@ -74,6 +77,7 @@ class Job final : public Work {
   void RequireRoom(const Slot& slot, size_t bytes) const;
   void RequireNoOverlap();
   std::span<std::byte> Place(Slot& slot, size_t bytes);
+  void Unstage();
   void Feed(runtime::Session& session);
   void RunInterruptibly(runtime::Session& session);
   void Collect(runtime::Session& session);
@@ -85,6 +89,8 @@ class Job final : public Work {
   std::vector<Slot> slots_;  // As in the layout.
   bool resized_ = false;     // If so, the layout says nothing of the outputs' shapes.
   bool finished_ = false;
+  std::unique_ptr<backends::Runner> staged_;  // See async/stages.h.
+  bool released_ = false;
 
   struct Extent {
     std::span<std::byte> bytes;

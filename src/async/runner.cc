@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "async/job.h"
+#include "async/stages.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "runtime/session.h"
@@ -172,6 +173,7 @@ const Status& Runner::Settle() {
       output.fixed = session.HasFixedShape(i) && !output.is_string();
       output.bounded = !output.is_string();
     }
+    layout.stages = Stages::For(plan, static_cast<int>(lanes_.size()));
     // One signature may only set up the variables of another.
     const tflite::Model& file = model_.compiled()->file();
     ordered = hosted_ || executor.stateful() || (file.signatures.size() > 1 && HasVariables(file));
@@ -222,6 +224,7 @@ void Runner::Resize(int position, const Shape& shape) {
   if (input.info.shape == shape) return;
   CheckInputShape(input, shape);
   input.info.shape = shape;
+  layout.stages = nullptr;
   for (Terminal& output : std::span(layout.terminals).subspan(layout.input_count)) {
     output.fixed = output.bounded = false;
   }

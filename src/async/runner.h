@@ -14,6 +14,8 @@
 
 namespace twite::async {
 
+class Stages;
+
 // An input or output, as a task finds it when it is created.
 struct Terminal {
   Direction direction = Direction::kInput;
@@ -33,6 +35,7 @@ struct Terminal {
 struct Layout {
   std::vector<Terminal> terminals;
   int input_count = 0;
+  std::shared_ptr<Stages> stages;  // For these shapes; usually null.
 
   // Checks `position`, and gives the index in `terminals`.
   size_t Index(Direction direction, int position) const;

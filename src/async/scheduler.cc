@@ -228,6 +228,7 @@ void Scheduler::Submit(Work& work, bool wake) {
   // A broken fence is left for the watcher, so that the task fails alike whenever it breaks.
   static_cast<void>(DropSignalled(work.input_fences_));
   const bool blocked = !work.input_fences_.empty();
+  if (blocked && !ordered_) work.Anticipate();
   const Lock lock = Locked();
   if (work.retired_) {
     Fail(StatusCode::kInvalidArgument, "the task is finished, or its runner has been destroyed");
@@ -330,6 +331,7 @@ void Scheduler::WatchFences(const std::shared_ptr<os::Poller>& poller) {
         Announce();
         Complete(lock, work, status);
       } else if (work.input_fences_.empty()) {
+        work.Unblock();
         work.state_ = Work::State::kReady;
         if (!ordered_) Enqueue(work);
         Announce();

@@ -30,6 +30,10 @@ class Work : public std::enable_shared_from_this<Work> {
 
  protected:
   virtual Status Execute(int lane) = 0;
+  // For work that is submitted before its fences are signalled: the first is called before the
+  // flight begins, and the second, under the scheduler's lock, as soon as they all are.
+  virtual void Anticipate() {}
+  virtual void Unblock() {}
   // These three are called under the scheduler's lock. Begin and End bracket each flight, and
   // Interrupt asks Execute, which may be about to start or to return, to stop early.
   virtual void Begin() = 0;

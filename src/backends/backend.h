@@ -41,7 +41,8 @@ class Runner {
 
   // A run in stages, which lets a fence start the device. Stage queues the run behind a gate, or
   // gives false if it cannot; until Release opens the gate, the device touches no edge. Then Await
-  // is as the end of Run. Abandon undoes Stage, and must follow a Release that gives false.
+  // is as the end of Run. Abandon may come at any time; it leaves the device idle and, if the gate
+  // was never opened, the edges untouched.
   // Only Await may fail, and only it and Abandon may wait for the device.
   virtual bool Stage(std::span<void* const> /*edges*/) { return false; }
   virtual bool Release() { return false; }

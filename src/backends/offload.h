@@ -24,7 +24,8 @@ class PieceOp final : public graph::ResidentOp {
  public:
   PieceOp(Backend& backend, Piece piece, size_t operand_count);
 
-  const Executable& executable() const { return *executable_; }
+  const std::shared_ptr<const Executable>& executable() const { return executable_; }
+  size_t edge_count() const { return edge_count_; }
   size_t node_count() const { return node_count_; }
 
   portable::Fault Run(void* const* operands, graph::RunContext& context) const override;

@@ -29,8 +29,8 @@ void DescribeDevice(const tflite::Model& model, const Plan& plan, PlanInfo& info
   }
   for (const graph::Node& node : plan.graph.nodes) {
     if (const auto* piece = dynamic_cast<const backends::PieceOp*>(node.op.get())) {
-      info.device_arena_bytes += piece->executable().arena_bytes();
-      info.device_weight_bytes += piece->executable().weight_bytes();
+      info.device_arena_bytes += piece->executable()->arena_bytes();
+      info.device_weight_bytes += piece->executable()->weight_bytes();
     }
   }
 }

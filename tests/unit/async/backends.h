@@ -17,7 +17,7 @@ struct TestBackend {
 };
 
 inline std::vector<TestBackend> TestBackends() {
-  return {{"Cpu", {}}, {"CpuTwoThreads", {.num_threads = 2}}};
+  return {{"Cpu", {}}, {"CpuTwoThreads", {.num_threads = 2}}, {"OpenCl", {.backend = "opencl"}}};
 }
 
 inline void PrintTo(const TestBackend& backend, std::ostream* out) { *out << backend.name; }
