@@ -63,10 +63,13 @@ format: packages-lint $(VENV)/installed
 operators: dev
 	TWITE_REWRITE_DOCS=1 build/dev/bin/twite_tests --gtest_filter='OperatorTable.*'
 
+# An OpenCL driver is not built for sanitizers, and its compiler takes too long in an emulator.
+WITHOUT_OPENCL = TWITE_OPENCL_LIBRARY=none
+
 unit-tests-%: packages-verify
 	cmake --preset $*
 	cmake --build build/$* --parallel $(JOBS)
-	ctest --test-dir build/$* --output-on-failure
+	$(WITHOUT_OPENCL) ctest --test-dir build/$* --output-on-failure
 
 # The converter has its own environment, since it pins packages that the tests share.
 build/tensorflow/installed: | packages-test
@@ -78,7 +81,7 @@ unit-tests-tsan: export TWITE_STRESS_TASKS = 100000
 
 verify: export TWITE_TENSORFLOW_PYTHON = $(abspath build/tensorflow)/bin/python
 verify: dev build/tensorflow/installed unit-tests-asan unit-tests-tsan unit-tests-aarch64
-	qemu-x86_64 -cpu Haswell build/dev/bin/twite_tests --gtest_brief=1
+	$(WITHOUT_OPENCL) qemu-x86_64 -cpu Haswell build/dev/bin/twite_tests --gtest_brief=1
 	$(PYTHON) -m pytest -q -m slow
 
 bench: dev

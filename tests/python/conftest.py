@@ -1,3 +1,6 @@
+import itertools
+import json
+import os
 import subprocess
 import sys
 import zlib
@@ -5,11 +8,14 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import Twite
+from support import Graph, Twite
 from support.emulators import EMULATORS, Emulated
 from support.paths import BUILD_DIR, require_shared
 
 sys.path.insert(0, str(BUILD_DIR / "python"))
+
+# PoCL would build each kernel a second time, for its size of work-group.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 INSTRUCTION_SETS = ["scalar", "avx2", "avxvnni", "avx512", "neon", "neondot"]
 
@@ -35,6 +41,37 @@ def twite_command():
         process = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert process.returncode == exit_code, process.stdout + process.stderr
         return process
+
+    return run
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a Graph, bytes, an array or a Pillow image to a new file, and gives its path."""
+    numbers = itertools.count()
+
+    def write(contents, name=None, **image_options):
+        kinds = {Graph: ".tflite", bytes: ".bin", np.ndarray: ".npy"}
+        path = tmp_path / (name or f"{next(numbers)}{kinds.get(type(contents), '.png')}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            if isinstance(contents, np.ndarray):
+                np.save(file, contents)
+            elif isinstance(contents, Graph | bytes):
+                file.write(contents.build() if isinstance(contents, Graph) else contents)
+            else:
+                contents.save(file, **image_options)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def report(twite_command):
+    """A command's JSON."""
+
+    def run(*arguments, **options):
+        return json.loads(twite_command(*arguments, "--json", **options).stdout)
 
     return run
 

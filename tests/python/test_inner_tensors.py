@@ -7,26 +7,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import LITERT_BUILTIN, LITERT_REF, TFLM, assert_outputs_agree, unpack
+from support import assert_outputs_agree, unpack
 from support.model_file import with_extra_outputs
-from support.shared_models import read_model, sample_calls
+from support.shared_models import CONVOLUTIONAL_MODELS, read_model, sample_calls
 
 import twite
 
-MODELS = {
-    "kws_ds_cnn_int8": TFLM,
-    "vww_mobilenet_int8": TFLM,
-    "ic_resnet8_int8": TFLM,
-    "ad_autoencoder_int8": TFLM,
-    "person_detect_int8": TFLM,
-    "micro_speech_int8": TFLM,
-    "mobilenet_v2_224_int8": TFLM,
-    "mobilenet_v2_224_uint8": LITERT_REF,
-    "mobilenet_v1_025_128_uint8": LITERT_REF,
-    "vww_mobilenet_fp32": LITERT_BUILTIN,
-    "ic_resnet8_fp32": LITERT_BUILTIN,
-    "mobilenet_v1_025_224_fp32": LITERT_BUILTIN,
-}
 # Each copy of a model exposes tensors this far apart, so the layers between them still fuse.
 STRIDE = 7
 
@@ -41,7 +27,9 @@ class Reference:
         self.outputs = list(subgraph.outputs)
         results = [tensor for op in subgraph.operators for tensor in op.outputs]
         self.inner = [tensor for tensor in results if tensor not in self.outputs]
-        values = MODELS[name].run(with_extra_outputs(self.content, self.inner), [self.input])
+        values = CONVOLUTIONAL_MODELS[name].run(
+            with_extra_outputs(self.content, self.inner), [self.input]
+        )
         self.values = dict(zip(self.outputs + self.inner, values, strict=True))
 
     def check(self, engine, exposed):
@@ -55,21 +43,21 @@ class Reference:
 reference = cache(Reference)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", CONVOLUTIONAL_MODELS)
 def test_logits_with_every_thread_count(name, target):
     model = reference(name)
     for threads in (1, 2, 3):
         model.check(target(threads), model.inner[-1:])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", CONVOLUTIONAL_MODELS)
 def test_inner_tensors(name, target):
     model = reference(name)
     for first in range(STRIDE):
         model.check(target(1 + first % 3), model.inner[first::STRIDE])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", CONVOLUTIONAL_MODELS)
 def test_a_run_leaves_its_input_and_can_be_repeated(name):
     model = reference(name)
     interpreter = twite.Interpreter(model_content=model.content)

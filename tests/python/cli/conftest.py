@@ -1,31 +1,9 @@
-import itertools
 import json
 import re
 
 import numpy as np
 import pytest
 from support import Graph
-
-
-@pytest.fixture
-def save(tmp_path):
-    """Writes a Graph, bytes, an array or a Pillow image to a new file, and gives its path."""
-    numbers = itertools.count()
-
-    def write(contents, name=None, **image_options):
-        kinds = {Graph: ".tflite", bytes: ".bin", np.ndarray: ".npy"}
-        path = tmp_path / (name or f"{next(numbers)}{kinds.get(type(contents), '.png')}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            if isinstance(contents, np.ndarray):
-                np.save(file, contents)
-            elif isinstance(contents, Graph | bytes):
-                file.write(contents.build() if isinstance(contents, Graph) else contents)
-            else:
-                contents.save(file, **image_options)
-        return path
-
-    return write
 
 
 @pytest.fixture
@@ -56,16 +34,6 @@ def refused(twite_command):
 
     def run(*arguments, exit_code=2):
         return twite_command(*arguments, exit_code=exit_code).stderr
-
-    return run
-
-
-@pytest.fixture
-def report(twite_command):
-    """A command's JSON."""
-
-    def run(*arguments, **options):
-        return json.loads(twite_command(*arguments, "--json", **options).stdout)
 
     return run
 

@@ -70,14 +70,14 @@ def _read(interpreter, detail):
 
 
 class Twite(Engine):
-    def __init__(self, num_threads=1):
-        self.name = f"Twite(num_threads={num_threads})"
-        self.num_threads = num_threads
+    def __init__(self, num_threads=1, backend=None):
+        self.name = f"Twite(num_threads={num_threads}, backend={backend})"
+        self.options = {"num_threads": num_threads, "backend": backend}
 
     def load(self, content):
         import twite  # The builder and the oracles also serve scripts that run before a build.
 
-        return caller(twite.Interpreter(model_content=content, num_threads=self.num_threads))
+        return caller(twite.Interpreter(model_content=content, **self.options))
 
 
 class LiteRt(Engine):

@@ -4,9 +4,26 @@ import numpy as np
 from PIL import Image
 
 from support.arrays import random_array
+from support.engines import LITERT_BUILTIN, LITERT_REF, TFLM
 from support.model_file import unpack
 from support.paths import SHARED, require_shared
 from support.tensors import TYPE_NAMES
+
+# With the oracle of each.
+CONVOLUTIONAL_MODELS = {
+    "kws_ds_cnn_int8": TFLM,
+    "vww_mobilenet_int8": TFLM,
+    "ic_resnet8_int8": TFLM,
+    "ad_autoencoder_int8": TFLM,
+    "person_detect_int8": TFLM,
+    "micro_speech_int8": TFLM,
+    "mobilenet_v2_224_int8": TFLM,
+    "mobilenet_v2_224_uint8": LITERT_REF,
+    "mobilenet_v1_025_128_uint8": LITERT_REF,
+    "vww_mobilenet_fp32": LITERT_BUILTIN,
+    "ic_resnet8_fp32": LITERT_BUILTIN,
+    "mobilenet_v1_025_224_fp32": LITERT_BUILTIN,
+}
 
 
 def model_names():
