@@ -13,3 +13,6 @@ add_dependencies(twite_c_tests arithmetic_delegate stable_delegate)
 add_test(NAME c_api COMMAND twite_c_tests)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/c example)
+
+add_executable(twite_c_bench ${PROJECT_SOURCE_DIR}/bench/c_api.cc)
+target_link_libraries(twite_c_bench PRIVATE twite tensorflowlite_c)
