@@ -46,6 +46,7 @@ void Narrow(graph::Operand& operand, const graph::Value& codes) {
 }  // namespace
 
 void QuantizeBeforeCopies(graph::Graph& graph) {
+  if (std::ranges::none_of(graph.nodes, &Node::As<Quantize>)) return;
   const graph::Uses uses(graph);
   graph::Insertions insertions;
   for (Node& node : graph.nodes) {

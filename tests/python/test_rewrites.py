@@ -395,3 +395,34 @@ def test_a_hybrid_layer_takes_its_activations(rng, isa, threads, monkeypatch):
     monkeypatch.setenv("TWITE_ISA", "scalar")
     for g, outputs in zip(graphs, actual, strict=True):
         assert_outputs_agree(outputs, Twite(1).run(g))
+
+
+def test_depthwise_along_a_sequence(rng, target):
+    for _ in range(30):
+        taps, stride, dilation = rng.integers(1, 24), rng.integers(1, 3), rng.integers(1, 3)
+        length = (taps - 1) * dilation + rng.integers(2, 12)
+        channels = rng.choice([16, 17, 32, 40, 64, 100, 128])
+        axis = slice(None, None, rng.choice([1, -1]))
+        g = Graph()
+        x = g.input("int8", [1, *[length, 1][axis], channels], quant(rng, "int8"))
+        if rng.random() < 0.5:  # Its result is stored as the dot instruction wants it.
+            x = conv(g, rng, x, [channels, 1, 1, channels])
+        scales = np.float32(2 ** rng.uniform(-9, -5, channels))
+        w = random_array(rng, "int8", [1, *[taps, 1][axis], channels], -127, 127)
+        bias = random_array(rng, "int32", [channels], -9999, 9999)
+        y = g.op(
+            "DEPTHWISE_CONV_2D",
+            x,
+            g.constant(w, Quant(scales, 0, 3)),
+            g.constant(bias, Quant(scales * np.float32(x.quant.scale), 0, 0)),
+            quant=quant(rng, "int8", 16),
+            padding="VALID",
+            depth_multiplier=1,
+            fused_activation_function=rng.choice(["NONE", "RELU6"]),
+            **dict(zip(["stride_h", "stride_w"], [stride, 1][axis], strict=True)),
+            **dict(
+                zip(["dilation_h_factor", "dilation_w_factor"], [dilation, 1][axis], strict=True)
+            ),
+        )
+        g.output(g.op("RELU", y) if rng.random() < 0.5 else y)
+        assert count(check(g, target, TFLM), "sequence") == 1

@@ -20,6 +20,7 @@ void Tune(graph::Graph& graph, Target target) {
   passes::PlaceParts(graph);
   ChooseSignedness(graph, target);
   TuneSparseInputLayers(graph, target);
+  TuneSequenceLayers(graph, target);
   TuneConvolutions(graph, target);
   TuneHybridLayers(graph, target);
   TuneBlockwiseLayers(graph, target);

@@ -354,6 +354,8 @@ class Bander {
 }  // namespace
 
 void TuneBands(graph::Graph& graph, Target target) {
+  const auto is_seed = [&](const Node& node) { return SeedRows(graph, node) > 1; };
+  if (std::ranges::none_of(graph.nodes, is_seed)) return;
   passes::RemoveDeadNodes(graph);
   Grouper grouper(graph);
   std::vector<Group> groups;

@@ -11,4 +11,7 @@ void TuneRealRecurrences(graph::Graph& graph, Target target);
 // The int8 LSTMs with 16-bit gates, and dense layers from int8 to int16.
 void TuneIntegerRecurrences(graph::Graph& graph, Target target);
 
+// Short int8 depthwise convolutions along one axis. It runs before convolutions are tuned.
+void TuneSequenceLayers(graph::Graph& graph, Target target);
+
 }  // namespace twite::cpu

@@ -10,14 +10,18 @@ template <int kRows>
 HWY_INLINE void Normalize(const NormalizeJob& job, ptrdiff_t first) {
   const ptrdiff_t width = job.width;
   const float* const input = job.input + first * width;
-  FloatVector means[kRows] = {};
+  FloatVector means[kRows];
   FloatVector scales[kRows];
+  TWITE_UNROLL
+  for (int row = 0; row < kRows; ++row) means[row] = hn::Zero(Floats());
   const auto centred = [&](int row, ptrdiff_t at, int32_t lanes) {
     const FloatVector x = LoadSome(Floats(), input + row * width + at, lanes) - means[row];
     return lanes == kLanes ? x : hn::IfThenElseZero(hn::FirstN(Floats(), lanes), x);
   };
   const auto average = [&](FloatVector(&results)[kRows], const auto& add) {
-    FloatVector sums[kRows] = {};
+    FloatVector sums[kRows];
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) sums[row] = hn::Zero(Floats());
     ForEachVector<kLanes>(job.width, [&](ptrdiff_t at, int32_t lanes) {
       TWITE_UNROLL
       for (int row = 0; row < kRows; ++row) sums[row] = add(sums[row], centred(row, at, lanes));
