@@ -10,6 +10,7 @@ twite_sources(sources src)
 # serves every CPython from 3.10 on.
 nanobind_add_module(_twite NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
                     BACKEND_MODULE nanobind_backend ${sources})
+target_include_directories(_twite SYSTEM PRIVATE ${TWITE_ALIAS_HEADERS})
 target_link_libraries(_twite PRIVATE twite Python::NumPy)
 target_link_options(_twite PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions)
@@ -23,8 +24,11 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/twite t
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/twite/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+foreach(library libtensorflowlite_c.so libtwite_delegate.so)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/${library} ${package}/${library} SYMBOLIC)
+endforeach()
 
 if(SKBUILD)
-  install(TARGETS _twite LIBRARY DESTINATION twite COMPONENT python)
+  install(TARGETS _twite tensorflowlite_c twite_delegate LIBRARY DESTINATION twite COMPONENT python)
   install(TARGETS twite_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 endif()

@@ -7,6 +7,7 @@
 
 #include "base/format.h"
 #include "details.h"
+#include "registerers.h"
 #include "twite/twite.h"
 
 namespace twite::python {
@@ -111,6 +112,7 @@ void BindLoading(nb::module_& module) {
            nb::arg());
   nb::class_<InstanceOptions>(module, "InstanceOptions")
       .def("__init__", InitInstanceOptions)
+      .def("add_custom_ops", AddCustomOps)
       .def("choose", Choose);
   nb::class_<Model>(module, "Model")
       .def_static("from_bytes", ModelFromBytes)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +39,7 @@ class ModelOptions:
 
 class InstanceOptions:
     def __init__(self, num_threads: int, backend: str, delegates: list[Delegate], /) -> None: ...
+    def add_custom_ops(self, registerer: Callable[[int], object], /) -> None: ...
     def choose(self, signature: str, extra_outputs: list[int], /) -> None: ...
 
 class Model:

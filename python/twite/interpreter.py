@@ -31,6 +31,8 @@ __all__ = [
     "load_delegate",
 ]
 
+Registerer = Callable[[int], object]
+
 
 @enum.unique
 class OpResolverType(enum.Enum):
@@ -54,6 +56,8 @@ class Interpreter(_twite.Interpreter):
     The keyword-only arguments are those of `twite.load`. The options that steer LiteRT's kernels
     and its default delegate have no effect.
     """
+
+    _custom_op_registerers: Sequence[Registerer] = ()
 
     def __init__(
         self,
@@ -91,6 +95,8 @@ class Interpreter(_twite.Interpreter):
             raise ValueError(str(error)) from None
         self._delegates = list(experimental_delegates or ())
         options = instance_options(num_threads, backend, self._delegates)
+        for registerer in self._custom_op_registerers:
+            options.add_custom_ops(registerer)
         super().__init__(model, options, bool(experimental_preserve_all_tensors))
         self._signatures = model.signatures()
         self.experimental_compress_quantization_zero_points = (
@@ -166,15 +172,16 @@ class Interpreter(_twite.Interpreter):
 
 
 class InterpreterWithCustomOps(Interpreter):
-    """LiteRT's registerers call into its C++ internals, so this takes only an empty list."""
+    """Takes functions that add kernels to a `tflite::MutableOpResolver`, given its address.
+
+    Each is a callable, or the name of a C function in a library that was loaded with RTLD_GLOBAL.
+    They must have been compiled with Twite's headers, as the class's layout is not LiteRT's.
+    """
 
     def __init__(
-        self, custom_op_registerers: Sequence[object] | None = None, **options: Any
+        self, custom_op_registerers: Sequence[str | Registerer] | None = None, **options: Any
     ) -> None:
-        if custom_op_registerers:
-            raise ValueError(
-                "Twite cannot call LiteRT's custom_op_registerers; use kernel_libraries"
-            )
+        self._custom_op_registerers = list(map(_find_registerer, custom_op_registerers or ()))
         super().__init__(**options)
 
 
@@ -218,3 +225,19 @@ class SignatureRunner:
     def _describe(self, tensors: dict[str, int]) -> dict[str, TensorDetails]:
         describe = self._interpreter._get_tensor_details
         return {name: describe(index, self._subgraph) for name, index in tensors.items()}
+
+
+def _find_registerer(registerer: str | Registerer) -> Registerer:
+    if isinstance(registerer, str):
+        import ctypes
+
+        try:
+            return ctypes.PYFUNCTYPE(None, ctypes.c_void_p)((registerer, ctypes.PyDLL(None)))
+        except AttributeError:
+            raise ValueError(f"no loaded library has the registerer {registerer!r}") from None
+    if not callable(registerer):
+        raise ValueError(f"a registerer is a callable or a name, got {registerer!r}")
+    module = str(getattr(registerer, "__module__", ""))
+    if module.startswith(("ai_edge_litert", "tflite_runtime", "tensorflow")):
+        raise ValueError(f"{module} was compiled for LiteRT; compile it with Twite's headers")
+    return registerer

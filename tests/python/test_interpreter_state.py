@@ -199,7 +199,7 @@ def test_what_cannot_be_loaded_is_a_value_error(tmp_path):
         twite.Interpreter(model_content=DEMO, kernel_libraries=[tmp_path / "absent.so"])
     with pytest.raises(ValueError, match="list of paths"):
         twite.Interpreter(model_content=DEMO, kernel_libraries="absent.so")
-    with pytest.raises(ValueError, match="kernel_libraries"):
-        InterpreterWithCustomOps(["register"], model_content=DEMO)
+    with pytest.raises(ValueError, match="RegisterNothing"):
+        InterpreterWithCustomOps(["RegisterNothing"], model_content=DEMO)
     with pytest.raises(OSError, match="libabsent"):
         load_delegate("libabsent.so.1")
