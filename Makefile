@@ -7,10 +7,12 @@ JOBS ?= $(shell nproc)
 # For `make bench`. `bench/compare.py --help` lists the options.
 MODELS ?= $(firstword $(wildcard ../shared/models) examples/demo)
 BENCH_OPTIONS ?=
+# For `make wheel`: the Pythons to try it on.
+PYTHONS ?= $(PYTHON)
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
 
-.PHONY: help release dev demo test lint format operators verify bench clean
+.PHONY: help release dev demo test lint format operators verify bench wheel clean
 .NOTPARALLEL:
 
 help:
@@ -21,6 +23,7 @@ help:
 	@echo 'make operators Rewrite docs/operators.md from the code'
 	@echo 'make verify    Run the slow checks: sanitizers, and Arm and Haswell in emulators'
 	@echo 'make bench     Time Twite beside LiteRT and OpenVINO on the models in MODELS=folder'
+	@echo 'make wheel     Build an sdist and self-contained wheels in dist/, and try them'
 	@echo 'make clean     Delete the build'
 
 packages-%:
@@ -90,5 +93,9 @@ bench: dev
 	build/dev/bin/twite_async_bench examples/demo/digits_int8.tflite \
 	  $(wildcard $(MODELS)/mobilenet_v2_224_int8.tflite) | tee build/bench/async.md
 
+wheel: $(VENV)/installed
+	tools/build-wheel $(PYTHON)
+	tools/check-wheel $(PYTHONS)
+
 clean:
-	rm -rf build
+	rm -rf build dist

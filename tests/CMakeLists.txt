@@ -30,6 +30,10 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/examples/pipeline pipeline)
 add_executable(twite_async_bench ${PROJECT_SOURCE_DIR}/bench/async.cc)
 target_link_libraries(twite_async_bench PRIVATE twite)
 
+# Here for clang-tidy. The Python tests build it against an installed Twite.
+add_executable(best_class EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake_project/best_class.cc)
+target_link_libraries(best_class PRIVATE twite)
+
 add_executable(twite_raw_runner runner/raw_runner.cc)
 target_link_libraries(twite_raw_runner PRIVATE twite)
 

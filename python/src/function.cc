@@ -100,7 +100,9 @@ void Function::Compile() {
 }
 
 bool Function::has_state() const {
-  return state_ == State::kUnknown ? HasVariables(model_) : state_ == State::kPresent;
+  // The engine must assume that any delegate has state, so then only the file can tell.
+  if (state_ == State::kUnknown || has_delegates()) return HasVariables(model_);
+  return state_ == State::kPresent;
 }
 
 const Instance& Function::Root() {

@@ -1,35 +1,15 @@
 #include "base/memory_budget.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "base/error.h"
+#include "base/os.h"
 
 namespace twite {
 namespace {
 
 thread_local MemoryBudget* current = nullptr;
-
-// The least of the machine's memory and a container's share, in either version of Linux's cgroups.
-uint64_t MachineMemory() {
-  uint64_t least = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    std::FILE* file = std::fopen(path, "r");
-    if (file == nullptr) continue;
-    std::array<char, 32> line = {};
-    const bool read = std::fgets(line.data(), line.size(), file) != nullptr;
-    static_cast<void>(std::fclose(file));
-    const uint64_t share = read ? std::strtoull(line.data(), nullptr, 10) : 0;  // "max" gives 0.
-    if (share > 0) least = std::min(least, share);
-  }
-  return least;
-}
 
 }  // namespace
 

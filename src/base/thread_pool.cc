@@ -1,6 +1,5 @@
 #include "base/thread_pool.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -13,12 +12,6 @@
 #include "base/spin.h"
 
 namespace twite {
-
-int AvailableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return CPU_SETSIZE;  // There are more.
-  return CPU_COUNT(&cores);
-}
 
 class ThreadPool::Crew {
  public:

@@ -17,7 +17,3 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc ${root}/sim/*.cc)
 add_library(twite_codegen STATIC ${sources} assets_generated.cc)
 twite_precompile(twite_codegen)
 target_link_libraries(twite_codegen PUBLIC twite PRIVATE twite_io)
-
-include(GNUInstallDirs)
-install(FILES ${PROJECT_SOURCE_DIR}/cmake/TwiteAddModel.cmake
-  DESTINATION ${CMAKE_INSTALL_DATADIR}/twite/cmake)

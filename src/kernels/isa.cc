@@ -2,15 +2,13 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#else
-#include <asm/hwcap.h>
-#include <sys/auxv.h>
 #endif
 
 #include <cstdlib>
 #include <string>
 
 #include "base/error.h"
+#include "base/os.h"
 
 namespace twite::simd {
 
@@ -64,7 +62,7 @@ bool Available(Isa isa) {
 #else
 
 bool Available(Isa isa) {
-  if (isa == Isa::kNeonDot) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  if (isa == Isa::kNeonDot) return HasArmDotProduct();
   return isa == Isa::kScalar || isa == Isa::kNeon;
 }
 

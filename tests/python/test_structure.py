@@ -42,6 +42,12 @@ def test_dependencies_point_downward():
     assert upward == []
 
 
+def test_what_only_linux_has_is_in_its_own_files():
+    linux = r'<(linux/|asm/|sched\.h|sys/(auxv|epoll|eventfd|prctl|syscall))|"/(proc|sys)/'
+    users = {path.name for path in sources("src") if re.search(linux, path.read_text())}
+    assert users == {"os_linux.cc"}
+
+
 def test_portable_kernels_include_only_c_headers_and_each_other():
     others = [
         f"{path.name} includes {name}"

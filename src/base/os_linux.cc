@@ -1,0 +1,45 @@
+#include <sched.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/os.h"
+#include "base/thread_pool.h"
+
+namespace twite {
+
+int AvailableCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return CPU_SETSIZE;  // There are more.
+  return CPU_COUNT(&cores);
+}
+
+// The paths are those of the two versions of cgroups.
+uint64_t MachineMemory() {
+  uint64_t least = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    std::FILE* file = std::fopen(path, "r");
+    if (file == nullptr) continue;
+    std::array<char, 32> line = {};
+    const bool read = std::fgets(line.data(), line.size(), file) != nullptr;
+    static_cast<void>(std::fclose(file));
+    const uint64_t share = read ? std::strtoull(line.data(), nullptr, 10) : 0;  // "max" gives 0.
+    if (share > 0) least = std::min(least, share);
+  }
+  return least;
+}
+
+bool HasArmDotProduct() {
+#if defined(__aarch64__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace twite
