@@ -142,6 +142,7 @@ nb::object Interpreter::Copy(const TensorView& tensor) const {
 
 nb::object Interpreter::GetTensor(int tensor, int subgraph) {
   Subgraph& entry = Find(subgraph);
+  if (nb::object values = SparseValues(model_, subgraph, entry.Tensor(tensor).index)) return values;
   if (!entry.allocated) return GetOtherTensor(tensor, subgraph);
   const std::optional<TensorView> view = entry.InputOrOutput(tensor);
   return view ? Copy(RequireData(*view)) : GetOtherTensor(tensor, subgraph);
@@ -151,7 +152,6 @@ nb::object Interpreter::GetOtherTensor(int tensor, int subgraph) {
   Subgraph& entry = Find(subgraph);
   const bool computed = entry.computed[entry.Tensor(tensor).index];
   if (!computed) {
-    if (nb::object values = SparseValues(model_, subgraph, tensor)) return values;
     const Result<TensorView> constant = model_.Constant(subgraph, tensor);
     if (constant.ok()) return Copy(*constant);
   }
