@@ -50,6 +50,13 @@ Traits TraitsOf(cl_device_id id) {
                              CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
 }
 
+std::string BuildOptions(const Traits& traits, const std::string& extensions) {
+  const auto has = [&](const char* name) { return extensions.find(name) != std::string::npos; };
+  return Format("-w{}{}{}", traits.exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+                has("cl_khr_integer_dot_product") ? " -DHAS_KHRONOS_DOT" : "",
+                has("cl_arm_integer_dot_product_int8") ? " -DHAS_ARM_DOT" : "");
+}
+
 DeviceFacts Describe(cl_platform_id platform, cl_device_id id) {
   const auto text = [id](cl_device_info key) { return Text(Cl().GetDeviceInfo, id, key); };
   const auto type = Number<cl_device_type>(id, CL_DEVICE_TYPE);
@@ -66,11 +73,13 @@ DeviceFacts Describe(cl_platform_id platform, cl_device_id id) {
       .problem = FindProblem(id, version)};
   std::string identity = Format("{}\n{}\n{}\n{}\n", info.name, info.driver, version,
                                 Text(Cl().GetPlatformInfo, platform, CL_PLATFORM_VERSION));
+  const Traits traits = TraitsOf(id);
   return {platform,
           id,
           std::move(info),
           std::move(identity),
-          TraitsOf(id),
+          BuildOptions(traits, text(CL_DEVICE_EXTENSIONS)),
+          traits,
           std::max<size_t>(Number<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, kAlignment),
           std::max<size_t>(Number<cl_uint>(id, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE), kAlignment),
           Number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE)};

@@ -17,6 +17,7 @@ struct DeviceFacts {
   cl_device_id id = nullptr;
   DeviceInfo info;
   std::string identity;  // Differs whenever built programs may.
+  std::string build_options;
   Traits traits;
   size_t base_alignment = 0;  // Of a sub-buffer, in bytes.
   size_t cache_line = 0;

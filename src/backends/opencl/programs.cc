@@ -31,18 +31,13 @@ std::string LogOf(cl_program program, cl_device_id device) {
 
 }  // namespace
 
-Programs::Programs(const Device& device)
-    : device_(device),
-      options_(device.facts().traits.exact_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
-                                                    : "-w") {}
-
 // Building under the lock makes threads that start together wait for one program, not make many.
 Program Programs::Get(const std::string& source) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = built_.find(source); known != built_.end()) return known->second;
 
   const std::string text = kPrelude + source;
-  const std::string key = device_.facts().identity + options_ + text;
+  const std::string key = device_.facts().identity + device_.facts().build_options + text;
   Owned<cl_program> program = FromBinary(disk_.Read(key));
   if (!program) {
     program = FromSource(text);
@@ -57,7 +52,8 @@ Program Programs::Get(const std::string& source) {
 }
 
 cl_int Programs::Build(cl_program program) const {
-  return Cl().BuildProgram(program, 1, &device_.facts().id, options_.c_str(), nullptr, nullptr);
+  return Cl().BuildProgram(program, 1, &device_.facts().id, device_.facts().build_options.c_str(),
+                           nullptr, nullptr);
 }
 
 // Null if the driver refuses it.

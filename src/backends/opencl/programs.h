@@ -16,7 +16,7 @@ using Program = std::shared_ptr<std::remove_pointer_t<cl_program>>;
 // Any thread may use it.
 class Programs {
  public:
-  explicit Programs(const Device& device);
+  explicit Programs(const Device& device) : device_(device) {}
 
   // `source` comes after the prelude. A failure is kUnsupported, with the compiler's words.
   Program Get(const std::string& source);
@@ -27,7 +27,6 @@ class Programs {
   cl_int Build(cl_program program) const;
 
   const Device& device_;
-  std::string options_;
   DiskCache disk_{DiskCache::DefaultFolder()};
 
   std::mutex mutex_;

@@ -42,7 +42,7 @@ class Runner final : public backends::Runner {
   Imports& imports_;
   Owned<cl_command_queue> queue_;
   Owned<cl_mem> arena_;
-  Owned<cl_mem> skip_;  // An int. While it is set, every kernel returns at once.
+  Owned<cl_mem> skip_;  // An int. While it is set, no kernel stores anything.
   bool skipping_ = false;
   std::vector<Owned<cl_kernel>> kernels_;
   std::vector<Edge> edges_;

@@ -92,6 +92,13 @@ def test_movement_and_resizing(conforms, rng, dtype, channels):
     conforms(g.output(g.op("RESIZE_NEAREST_NEIGHBOR", x, [5, 9])))
 
 
+def test_a_pool_whose_rows_do_not_divide_among_work_items(conforms, rng):
+    g = Graph()
+    x = g.input(random_array(rng, "int8", [1, 25, 5, 64], 60, 127), quant=(0.1, 0))
+    window = {"filter_height": 25, "filter_width": 5, "stride_h": 25, "stride_w": 5}
+    conforms(g.output(g.op("AVERAGE_POOL_2D", x, padding="VALID", **window)))
+
+
 def test_elementwise_chains_through_both_types(conforms, rng):
     g = Graph()
     x = g.input("float32", [3, 7])

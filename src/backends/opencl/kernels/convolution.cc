@@ -102,13 +102,12 @@ constexpr char kDepthwise[] = R"cl(
 
   for (int row_tap = 0; row_tap < ROWS_TAPS; ++row_tap) {
     const int row = line % ROWS_OUT * ROWS_STRIDE + row_tap * ROWS_DILATION - ROWS_PAD;
-    if ((uint)row >= ROWS_IN) continue;
-    const int source = (line / ROWS_OUT * ROWS_IN + row) * COLUMNS_IN;
+    const int source = (line / ROWS_OUT * ROWS_IN + clamp(row, 0, ROWS_IN - 1)) * COLUMNS_IN;
     UNROLL_SPAN for (int place = 0; place < SPAN; ++place) {
       const int column = first * COLUMNS_STRIDE + place * COLUMNS_DILATION - COLUMNS_PAD;
       const int pixel = source + clamp(column, 0, COLUMNS_IN - 1);
       WIDE in = WIDEN(load_input(pixel * CHANNELS_IN + x * 4, channels)) - PADDING;
-      if ((uint)column >= COLUMNS_IN) in = 0;
+      if ((uint)row >= ROWS_IN || (uint)column >= COLUMNS_IN) in = 0;
       UNROLL for (int p = 0; p < PIXELS; ++p) {
         const int tap = place - p * COLUMNS_STRIDE;
         if (tap < 0 || tap >= COLUMNS_TAPS) continue;

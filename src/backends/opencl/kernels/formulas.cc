@@ -149,6 +149,7 @@ const std::unordered_map<std::type_index, Entry>& Entries() {
       Of1<Sine>("sin({0})"),
       Of1<Cosine>("cos({0})"),
       Of1<Logistic>("1.0f / (1.0f + exp(-{0}))"),
+      Of1<Swish>("{0} / (1.0f + exp(-{0}))"),
       Of1<Tanh>("tanh({0})"),
       Of1<Elu>("{0} < 0.0f ? expm1({0}) : {0}"),
       Of1<HardSwish>("{0} * clip({0} + 3.0f, 0.0f, 6.0f) / 6.0f"),

@@ -27,12 +27,13 @@ inline constexpr char kPrelude[] = R"cl(
   }
 
 // Finds this work-item's cell (x, y) of the grid, which is walked in strips, and which of the
-// cell's SPLITS it is. An item beyond the grid repeats a cell and emits nothing. A kernel that has
-// barriers never returns early, even as a whole group: PoCL 3.1 compiles that wrongly.
+// cell's SPLITS it is. An item beyond the grid repeats a cell and emits nothing.
+//
+// No kernel returns early, and only an innermost loop may differ in length between work-items.
+// That keeps a GPU's lanes together, and PoCL 3.1 compiles either of the two wrongly.
 #define CELLS (GROUP_SIZE / SPLITS)
 #define SPLIT_STRIDE (GRID_X == 1 ? 1 : CELLS)
 #define LOCATE                                                                                  \
-  if (SPLITS == 1 && *skip) return;                                                             \
   const int item = get_local_id(0);                                                             \
   const int split = item / SPLIT_STRIDE % SPLITS;                                               \
   const int cell = (int)get_group_id(0) * CELLS + (GRID_X == 1 ? item / SPLITS : item % CELLS); \
@@ -90,9 +91,10 @@ int4 to_range(int4 value, int zero_point, int low, int high) {
   return clamp(value, (int4)(low - zero_point), (int4)(high - zero_point)) + zero_point;
 }
 
-#if defined(__opencl_c_integer_dot_product_input_4x8bit)
+// Some compilers define the macro of every extension that they know, so the host has a say.
+#if defined(HAS_KHRONOS_DOT) && defined(__opencl_c_integer_dot_product_input_4x8bit)
 #define dot_bytes(a, b) dot(a, b)
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif defined(HAS_ARM_DOT) && defined(cl_arm_integer_dot_product_int8)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #define dot_bytes(a, b) arm_dot(a, b)
 #else

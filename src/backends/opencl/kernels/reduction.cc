@@ -21,8 +21,10 @@ constexpr char kPool[] = R"cl(
   const int first_column = max(left, 0), end_column = min(left + COLUMNS_TAPS, COLUMNS_IN);
   const int image = y / (ROWS_OUT * COLUMNS_OUT) * ROWS_IN;
   WIDE folded = (WIDE)(START);
-  for (int row = first_row + split; row < end_row; row += SPLITS) {
-    for (int column = first_column; column < end_column; ++column) {
+  for (int down = 0; down < min(ROWS_TAPS, ROWS_IN); down += SPLITS) {
+    for (int across = 0; across < min(COLUMNS_TAPS, COLUMNS_IN); ++across) {
+      const int row = first_row + down + split, column = first_column + across;
+      if (row >= end_row || column >= end_column) continue;
       const int pixel = (image + row) * COLUMNS_IN + column;
       const WIDE in = WIDEN(load_input(pixel * CHANNELS + x * 4, channels));
       folded = COMBINE(folded, TERM(in));

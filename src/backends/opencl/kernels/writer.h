@@ -20,8 +20,8 @@
 
 namespace twite::opencl {
 
-// The kernel is called "run". Its arguments are a buffer with an int, which makes it do nothing if
-// it is set; then each buffer with its offset; then the scalars.
+// The kernel is called "run". Its arguments are a buffer with an int, which makes it store nothing
+// if it is set; then each buffer with its offset; then the scalars.
 struct Launch {
   std::string source;
   std::vector<graph::Operand> buffers;
