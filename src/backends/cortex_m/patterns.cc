@@ -1,6 +1,7 @@
 #include "backends/cortex_m/patterns.h"
 
 #include "kernels/portable/elementwise.h"
+#include "passes/passes.h"
 
 namespace twite::cortex_m {
 namespace {
@@ -132,6 +133,21 @@ graph::DeviceTraits AdditionTraits(const AddShape& add, double per_element) {
           .in_place = true,
           .instructions = per_element * add.count,
           .call_instructions = 50};
+}
+
+void TuneNodes(graph::Graph& graph, const Extension& extension) {
+  passes::PruneChannels(graph, 4);
+  for (graph::Node& node : graph.nodes) {
+    if (const auto conv = AsConvolution(graph, node)) {
+      extension.convolution(graph, node, *conv);
+    } else if (auto lstm = AsRecurrence(graph, node)) {
+      extension.recurrence(graph, node, *std::move(lstm));
+    } else if (const auto add = AsAddition(node)) {
+      extension.addition(node, *add);
+    } else if (extension.other != nullptr) {
+      extension.other(node);
+    }
+  }
 }
 
 }  // namespace twite::cortex_m

@@ -52,4 +52,15 @@ std::optional<AddShape> AsAddition(graph::Node& node);
 
 graph::DeviceTraits AdditionTraits(const AddShape& add, double per_element);
 
+// What one extension does with each kind of node. A handler may leave its node as it is.
+struct Extension {
+  void (*convolution)(graph::Graph& graph, graph::Node& node, const Convolution& conv);
+  void (*recurrence)(graph::Graph& graph, graph::Node& node, Recurrence&& lstm);
+  void (*addition)(graph::Node& node, const AddShape& add);
+  void (*other)(graph::Node& node) = nullptr;
+};
+
+// Prunes dead channels, then hands each node to its handler.
+void TuneNodes(graph::Graph& graph, const Extension& extension);
+
 }  // namespace twite::cortex_m

@@ -80,7 +80,7 @@ void TuneConvolution(graph::Graph& graph, graph::Node& node, const Convolution& 
   }
 }
 
-void TuneLstm(graph::Graph& graph, graph::Node& node, const Recurrence& lstm) {
+void TuneLstm(graph::Graph& graph, graph::Node& node, Recurrence&& lstm) {
   const int32_t units = lstm.shape.units;
   const size_t scratch =
       kStepBytes * DivideRoundingUp(units, 4) + sizeof(int32_t) * lstm.channels.size();
@@ -89,19 +89,14 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, const Recurrence& lstm) {
       lstm.Rewire(graph, node, PackForDot(lstm.channels, 1, units, false), scratch, 1.3, 250));
 }
 
+void TuneAddition(graph::Node& node, const AddShape& add) {
+  node.op = graph::MakeDeviceOp(DspAdd{add}, AdditionTraits(add, 17));
+}
+
 }  // namespace
 
 void TuneForDsp(graph::Graph& graph) {
-  passes::PruneChannels(graph, 4);
-  for (graph::Node& node : graph.nodes) {
-    if (const auto conv = AsConvolution(graph, node)) {
-      TuneConvolution(graph, node, *conv);
-    } else if (const auto lstm = AsRecurrence(graph, node)) {
-      TuneLstm(graph, node, *lstm);
-    } else if (const auto add = AsAddition(node)) {
-      node.op = graph::MakeDeviceOp(DspAdd{*add}, AdditionTraits(*add, 17));
-    }
-  }
+  TuneNodes(graph, {TuneConvolution, TuneLstm, TuneAddition});
   passes::RemoveDeadNodes(graph);
 }
 

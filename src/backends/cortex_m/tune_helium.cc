@@ -6,7 +6,6 @@
 #include "base/math.h"
 #include "kernels/cortex_m/helium_conv.h"
 #include "kernels/cortex_m/helium_layers.h"
-#include "passes/passes.h"
 
 namespace twite::cortex_m {
 namespace {
@@ -116,7 +115,7 @@ void TuneConvolution(graph::Graph& graph, graph::Node& node, const Convolution& 
   }
 }
 
-void TuneLstm(graph::Graph& graph, graph::Node& node, Recurrence lstm) {
+void TuneLstm(graph::Graph& graph, graph::Node& node, Recurrence&& lstm) {
   const PlainCell& cell = lstm.cell;
   if (!ShiftsRight(cell.kept) || !ShiftsRight(cell.admitted) || !ShiftsRight(cell.emitted)) return;
   const size_t units = lstm.shape.units;
@@ -149,21 +148,14 @@ void TuneSum(graph::Node& node) {
   }
 }
 
+void TuneAddition(graph::Node& node, const AddShape& add) {
+  node.op = graph::MakeDeviceOp(HeliumAdd{add}, AdditionTraits(add, 5));
+}
+
 }  // namespace
 
 void TuneForHelium(graph::Graph& graph) {
-  passes::PruneChannels(graph, 4);
-  for (graph::Node& node : graph.nodes) {
-    if (const auto conv = AsConvolution(graph, node)) {
-      TuneConvolution(graph, node, *conv);
-    } else if (const auto lstm = AsRecurrence(graph, node)) {
-      TuneLstm(graph, node, *lstm);
-    } else if (const auto add = AsAddition(node)) {
-      node.op = graph::MakeDeviceOp(HeliumAdd{*add}, AdditionTraits(*add, 5));
-    } else {
-      TuneSum(node);
-    }
-  }
+  TuneNodes(graph, {TuneConvolution, TuneLstm, TuneAddition, TuneSum});
   TuneForDsp(graph);
 }
 
