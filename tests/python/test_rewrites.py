@@ -4,6 +4,8 @@ Each test compares with a reference, and looks at the steps to see that the rewr
 for a near miss that it did not.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
 from support import (
@@ -62,11 +64,12 @@ def conv(g, rng, x, shape, padding="VALID", **options):
     return g.op("CONV_2D", x, w, bias, padding=padding, **options)
 
 
-def mean(g, x, **options):
-    return g.op("MEAN", x, [-1], keep_dims=True, **options)
+def average(g, x, axes=(-1,), **options):
+    return g.op("MEAN", x, list(axes), keep_dims=True, **options)
 
 
-def normalize(g, style, x, gain, shift):
+def normalize(g, style, x, gain, shift, axes=(-1,)):
+    mean = partial(average, axes=axes)
     epsilon = np.float32(1e-3)
     if style == "rms":
         scale = g.op("RSQRT", g.op("ADD", mean(g, g.op("SQUARE", x)), epsilon))
@@ -103,6 +106,15 @@ def test_layer_norm(rng, target, style):
             assert kernels == ["RMS norm" if style == "rms" else "layer norm"]
 
 
+@pytest.mark.parametrize("style", ["keras", "moments", "torch", "onnx", "near miss"])
+def test_instance_norm(rng, target, style):
+    for shape in [(1, 5, 7, 3), (2, 64, 66, 8), (3, 2, 1, 2), (1, 40, 30, 37)]:
+        g = Graph()
+        x = g.input(floats(rng, *shape) + 3 * floats(rng, shape[0], 1, 1, shape[3]))
+        g.output(normalize(g, style, x, floats(rng, shape[3]), floats(rng, shape[3]), (1, 2)))
+        assert (check(g, target) == ["instance norm"]) == (style != "near miss")
+
+
 def test_a_gain_for_each_row_stays_outside_a_norm(rng, target):
     g = Graph()
     g.output(normalize(g, "onnx", g.input(floats(rng, 9, 9)), floats(rng, 9, 1), floats(rng, 9)))
@@ -113,10 +125,10 @@ def test_int8_norm_runs_in_bands(rng, target):
     for shape in [(2, 350, 100), (1001, 67)]:
         g = Graph()
         x = g.input("int8", shape, quant(rng, "int8"))
-        m = mean(g, x, quant=quant(rng, "int8", 2))
+        m = average(g, x, quant=quant(rng, "int8", 2))
         squares = g.op("SQUARED_DIFFERENCE", x, m, quant=quant(rng, "int8", 40))
         gain = g.constant(random_array(rng, "int8", shape[-1:]), quant(rng, "int8", 1))
-        scale = g.op("MUL", mean(g, squares), gain, quant=quant(rng, "int8"))
+        scale = g.op("MUL", average(g, squares), gain, quant=quant(rng, "int8"))
         centred = g.op("SUB", x, m, quant=quant(rng, "int8"))
         g.output(g.op("MUL", centred, scale, quant=quant(rng, "int8", 16)))
         g.output(g.op("RESHAPE", g.op("REVERSE_V2", centred, [0]), [-1]))
@@ -171,7 +183,9 @@ def test_a_band_ends_before_another_reader(rng, target):
 def test_softmax_of_any_depth(rng, target, dtype):
     g = Graph()
     for depth in [1, 2, 3, 7, 8, 9, 16, 17, 31, 63, 64, 65, 128, 197, 300]:
-        x = g.input(dtype, [70, depth], quant(rng, dtype, rng.choice([4, 20, 100])))
+        x = g.input(
+            dtype, [1001 if depth < 20 else 70, depth], quant(rng, dtype, rng.choice([4, 20, 100]))
+        )
         g.output(g.op("SOFTMAX", x, beta=1.0, quant=x.quant and Quant(1 / 256, -128)))
     check(g, target, ORACLES[dtype])
 

@@ -149,7 +149,7 @@ class BandSteps {
 
   BandSteps() = default;
   // Its first buffers stand for the ports.
-  BandSteps(graph::Graph band, size_t ports) : ports_(static_cast<graph::BufferId>(ports)) {
+  BandSteps(const graph::Graph& band, size_t ports) : ports_(static_cast<graph::BufferId>(ports)) {
     const memory::ArenaLayout arena = memory::PlanArena(passes::Lifetimes(band), kAlignment);
     // Tuned kernels may read a vector past the end of a temporary.
     scratch_bytes_ = RoundUp(arena.bytes, kAlignment) + kAlignment;
@@ -340,7 +340,7 @@ class Bander {
     TuneSelects(band, {target_.isa});
     TuneReductions(band, {target_.isa});
     TuneElementwise(band, {target_.isa});
-    return {std::move(band), ports_.size()};
+    return {band, ports_.size()};
   }
 
   graph::Graph& graph_;

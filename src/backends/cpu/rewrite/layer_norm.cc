@@ -1,16 +1,16 @@
 // Each converter spells a normalisation in its own way, so this does not match a pattern. It works
-// out what each value is in terms of the input x, its rows' mean m and their inverse deviation r.
+// out what each value is in terms of the input x, its means m and its inverse deviations r.
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <map>
 
 #include "backends/cpu/math/broadcast.h"
 #include "backends/cpu/math/map_step.h"
-#include "backends/cpu/math/tune_math.h"
+#include "backends/cpu/math/norms.h"
 #include "backends/cpu/rewrite/arithmetic.h"
 #include "backends/cpu/rewrite/sweep.h"
-#include "backends/cpu/tuned_op.h"
 #include "kernels/portable/reduce.h"
-#include "kernels/simd/math/normalize.h"
 
 namespace twite::cpu {
 namespace {
@@ -26,7 +26,7 @@ struct Term {
     kUnknown,
     kZero,
     kScalar,     // `number`.
-    kColumns,    // `gain`: any vector with an element for each column.
+    kColumns,    // `gain`: any vector with an element for each column, or each channel.
     kLinear,     // (x_count * x + m_count * m) * r * gain + shift, each of the last three optional.
     kSquare,     // Of x - m if `centred`, else of x.
     kVariance,   // The mean of that, plus `number`.
@@ -99,8 +99,8 @@ Term AsKind(Term term, Term::Kind from, Term::Kind to) {
 
 class Algebra {
  public:
-  Algebra(const graph::Graph& graph, const graph::Value& x, int32_t rows, int32_t width)
-      : graph_(graph), x_(x), rows_(rows), width_(width) {}
+  Algebra(const graph::Graph& graph, const graph::Value& x, portable::ReduceShape shape)
+      : graph_(graph), x_(x), shape_(shape) {}
 
   // Remembers what it finds.
   Term Evaluate(const Node& node) {
@@ -119,6 +119,23 @@ class Algebra {
     return found != known_.end() && graph_.IsWhole(value) ? found->second : Term();
   }
 
+  // Whether `input` is a dense tensor that lacks the axes of [outer, extent, inner] for which
+  // `has` is false. The node's own result lacks the extent unless it is `full`.
+  bool LiesAs(const portable::BroadcastShape& shape, int input, bool full,
+              const std::array<bool, 3>& has) const {
+    const int32_t extents[] = {shape_.outer, full ? shape_.extent : 1, shape_.inner};
+    portable::BroadcastShape expected = Flat(1);
+    for (int32_t axis = 3, size = 1; axis-- > 0; size *= has[axis] ? extents[axis] : 1) {
+      AddLoop(expected, {extents[axis], has[axis] ? size : 0, has[axis] ? size : 0});
+    }
+    portable::BroadcastShape actual = Flat(1);
+    for (const auto& loop : std::span(shape.loops, shape.rank)) {
+      AddLoop(actual, {loop.extent, StrideOf(loop, input), StrideOf(loop, input)});
+    }
+    return actual.rank == expected.rank &&
+           std::memcmp(actual.loops, expected.loops, actual.rank * sizeof(actual.loops[0])) == 0;
+  }
+
   // Unknown unless it is broadcast as its kind should be.
   Term Input(const Node& node, const portable::BroadcastShape& shape, int input) const {
     const graph::Operand& operand = node.operands[input];
@@ -126,16 +143,17 @@ class Algebra {
       const float number = graph_.Contents<float>(operand)[0];
       return {.kind = number == 0 ? Term::kZero : Term::kScalar, .number = number};
     }
-    const int32_t width = CountOf(shape) / rows_;
-    const int32_t last_column = SourceAt(shape, input, width - 1);
-    const int32_t last_row = SourceAt(shape, input, (rows_ - 1) * width);
+    const bool full = CountOf(shape) == x_.count();
     const Term term = Known(operand);
     if (term.kind != Term::kUnknown) {
-      const auto own_width = static_cast<int32_t>(operand.count() / rows_);
-      return last_column == own_width - 1 && last_row == (rows_ - 1) * own_width ? term : Term();
+      return LiesAs(shape, input, full, {true, operand.count() == x_.count(), true}) ? term
+                                                                                     : Term();
     }
-    const bool by_column = last_column == width_ - 1 && last_row == 0;
-    if (!by_column || graph_.buffer(operand).overwritten) return {};
+    const bool by_row = shape_.inner == 1;
+    if ((by_row && !full) || !LiesAs(shape, input, full, {false, by_row, !by_row}) ||
+        graph_.buffer(operand).overwritten) {
+      return {};
+    }
     return {.kind = Term::kColumns, .gain = operand};
   }
 
@@ -150,16 +168,13 @@ class Algebra {
     using namespace portable;
     if (const auto* mean = node.As<Mean>()) {
       const auto [outer, extent, inner] = mean->shape;
-      const bool fits = outer == rows_ && extent == width_ && inner == 1;
+      const bool fits = outer == shape_.outer && extent == shape_.extent && inner == shape_.inner;
       return fits && IsUnbounded(mean->reducer.output) ? MeanOf(Known(node.operands[0])) : Term();
     }
     const std::optional<MapLoops> loops = LoopsOfMap(graph_, node);
     if (!loops || node.operands[0].element != DataType::kFloat32) return {};
     const BroadcastShape& shape = loops->shape;
-    if ((CountOf(shape) != rows_ && CountOf(shape) != rows_ * width_) || shape.rank > 2 ||
-        (shape.rank == 2 && (shape.loops[0].extent != width_ || shape.loops[1].extent != rows_))) {
-      return {};
-    }
+    if (CountOf(shape) != x_.count() && CountOf(shape) != x_.count() / shape_.extent) return {};
     const Term a = Input(node, shape, 0);
     if (node.As<simd::FloatUnary<SquareRoot>>())
       return AsKind(a, Term::kVariance, Term::kDeviation);
@@ -185,39 +200,15 @@ class Algebra {
 
   const graph::Graph& graph_;
   graph::Value x_;
-  int32_t rows_;
-  int32_t width_;
+  portable::ReduceShape shape_;
   std::map<graph::BufferId, Term> known_;
 };
-
-void Install(Node& node, const graph::Value& x, portable::ReduceShape shape, const Term& term,
-             Target target) {
-  const int32_t tasks =
-      std::min(StreamingThreads(4 * static_cast<int64_t>(x.bytes()), target), shape.outer);
-  const simd::NormalizeJob all = {
-      .rows = shape.outer, .width = shape.extent, .epsilon = term.number, .centred = term.centred};
-  node.operands = {graph::Reading(x), term.gain, term.shift, node.operands.back()};
-  Replace(node, {.name = term.centred ? "layer norm" : "RMS norm", .parallel = tasks > 1},
-          [=, kernel = simd::KernelsFor<simd::NormalizeKernels>(target.isa).rows](
-              void* const* operands, ThreadPool* pool) {
-            ParallelFor(pool, tasks, [&](int32_t task, int /*thread*/) {
-              const ptrdiff_t first = ShareStart(all.rows, task, tasks);
-              simd::NormalizeJob job = all;
-              job.rows = static_cast<int32_t>(ShareStart(all.rows, task + 1, tasks) - first);
-              job.input = static_cast<const float*>(operands[0]) + first * all.width;
-              job.gain = static_cast<const float*>(operands[1]);
-              job.shift = static_cast<const float*>(operands[2]);
-              job.output = static_cast<float*>(operands[3]) + first * all.width;
-              kernel(job);
-            });
-          });
-}
 
 }  // namespace
 
 void FuseLayerNorm(Sweep& sweep, Node& node) {
   const auto* mean = node.As<Mean>();
-  if (mean == nullptr || mean->shape.inner != 1 || mean->shape.extent < 2) return;
+  if (mean == nullptr || mean->shape.extent < 2) return;
   const portable::ReduceShape shape = mean->shape;
   const Node* square = sweep.Producer(node.operands[0]);
   const bool of_squares = AsPlain<portable::Multiply>(square) != nullptr &&
@@ -226,7 +217,7 @@ void FuseLayerNorm(Sweep& sweep, Node& node) {
   if (!sweep.Steady(x) || x.count() != node.operands[0].count()) return;
 
   graph::Graph& graph = sweep.graph();
-  Algebra algebra(graph, x, shape.outer, shape.extent);
+  Algebra algebra(graph, x, shape);
   if (of_squares) algebra.Evaluate(*square);
   std::vector<const Node*> steps;
   Node* last = nullptr;
@@ -242,8 +233,9 @@ void FuseLayerNorm(Sweep& sweep, Node& node) {
       result = term;
     }
   }
-  if (last == nullptr) return;
-  Install(*last, x, shape, result, sweep.target());
+  if (last == nullptr || (shape.inner != 1 && !result.centred)) return;
+  last->operands = {graph::Reading(x), result.gain, result.shift, last->operands.back()};
+  InstallNorm(graph, *last, {shape, result.number, result.centred}, sweep.target());
   for (const Node* step : steps) sweep.Changed(*step);
 }
 

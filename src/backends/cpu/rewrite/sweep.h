@@ -84,7 +84,8 @@ void NarrowBroadcasts(Sweep& sweep, graph::Node& node);
 // Adding zero or multiplying by one, and int8 arithmetic with one constant.
 void SimplifyScalarArithmetic(Sweep& sweep, graph::Node& node);
 
-// In layer_norm.cc. From the first mean, for layer and RMS normalisation however it is spelled.
+// In layer_norm.cc. From the first mean, for layer, instance and RMS normalisation however it is
+// spelled.
 void FuseLayerNorm(Sweep& sweep, graph::Node& node);
 
 // In layers.cc.

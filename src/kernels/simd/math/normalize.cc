@@ -55,11 +55,46 @@ TWITE_FLATTEN void NormalizeRows(const NormalizeJob& given) {
   for (; done < job.rows; ++done) Normalize<1>(job, done);
 }
 
+TWITE_FLATTEN void MeasureColumns(const ColumnsJob& given, float* moments) {
+  const ColumnsJob job = given;
+  ForEachVector<kLanes>(job.width, [&](ptrdiff_t at, int32_t lanes) {
+    const auto sum = [&](const auto& term) {
+      const auto of = [&](ptrdiff_t row) {
+        return term(LoadSome(Floats(), job.input + row * job.width + at, lanes));
+      };
+      FloatVector total = hn::Zero(Floats());
+      ptrdiff_t row = 0;
+      for (; row + 4 <= job.rows; row += 4)
+        total += (of(row) + of(row + 1)) + (of(row + 2) + of(row + 3));
+      for (; row < job.rows; ++row) total += of(row);
+      return total;
+    };
+    const FloatVector mean =
+        sum([](FloatVector x) { return x; }) / Splat(static_cast<float>(job.rows));
+    StoreSome(mean, Floats(), moments + at, lanes);
+    StoreSome(sum([&](FloatVector x) { return (x - mean) * (x - mean); }), Floats(),
+              moments + job.width + at, lanes);
+  });
+}
+
+TWITE_FLATTEN void ScaleColumns(const ColumnsJob& given, const float* terms) {
+  const ColumnsJob job = given;
+  for (ptrdiff_t row = 0; row < job.rows; ++row) {
+    ForEachVector<kLanes>(job.width, [&](ptrdiff_t at, int32_t lanes) {
+      const auto load = [&](const float* rows, ptrdiff_t index) {
+        return LoadSome(Floats(), rows + index * job.width + at, lanes);
+      };
+      StoreSome(hn::MulAdd(load(job.input, row) - load(terms, 0), load(terms, 1), load(terms, 2)),
+                Floats(), job.output + row * job.width + at, lanes);
+    });
+  }
+}
+
 }  // namespace
 
 template <>
 const NormalizeKernels& CompiledFor<NormalizeKernels, kTargetIsa>() {
-  static constexpr NormalizeKernels kKernels = {NormalizeRows};
+  static constexpr NormalizeKernels kKernels = {NormalizeRows, MeasureColumns, ScaleColumns};
   return kKernels;
 }
 

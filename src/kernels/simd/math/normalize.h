@@ -1,4 +1,4 @@
-// Layer normalisation of rows of floats.
+// Normalisation of floats, along rows or along columns.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +18,19 @@ struct NormalizeJob {
   bool centred;
 };
 
+struct ColumnsJob {
+  const float* input;
+  float* output;
+  int32_t rows;
+  int32_t width;
+};
+
 struct NormalizeKernels {
   void (*rows)(const NormalizeJob& job);
+  // Writes two rows: each column's mean, and the sum of its squared distances from that.
+  void (*measure_columns)(const ColumnsJob& job, float* moments);
+  // `terms` are three rows: output = (input - first) * second + third.
+  void (*scale_columns)(const ColumnsJob& job, const float* terms);
 };
 
 }  // namespace twite::simd

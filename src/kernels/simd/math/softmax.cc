@@ -101,6 +101,38 @@ TWITE_FLATTEN void FloatSoftmax(const Items& items) {
   }
 }
 
+// portable::HighMultiply of two numbers that both differ from lane to lane.
+HWY_INLINE IntVector HighProduct(IntVector a, IntVector b) {
+#if defined(__aarch64__)
+  return HighMultiply(a, b);
+#else
+  const hn::ScalableTag<uint64_t> pairs;
+  const auto doubled = [&](IntVector x, IntVector y) {
+    const auto product = hn::BitCast(pairs, hn::MulEven(x, y)) + hn::Set(pairs, uint64_t{1} << 30);
+    return hn::BitCast(Int32s(), product + product);
+  };
+  return hn::OddEven(doubled(hn::DupOdd(a), hn::DupOdd(b)), hn::DupOdd(doubled(a, b)));
+#endif
+}
+
+// portable::ReciprocalOf, for values from 4 up to 2^26.
+struct LaneReciprocal {
+  HWY_INLINE explicit LaneReciprocal(IntVector value) {
+    const FloatVector quarter = hn::ConvertTo(Floats(), hn::ShiftRight<2>(value));
+    exponent = hn::ShiftRight<23>(hn::BitCast(Int32s(), quarter)) - Splat(125);
+    const IntVector half_sum = value << (Splat(30) - exponent);
+    IntVector estimate = Splat(1515870810) + HighProduct(half_sum, Splat(-1010580540));
+    for (int step = 0; step < 3; ++step) {
+      const IntVector error = Splat(1 << 29) - HighProduct(half_sum, estimate);
+      estimate += hn::ShiftLeft<2>(HighProduct(estimate, error));
+    }
+    mantissa = hn::IfThenElse(estimate < Splat(1 << 30), estimate + estimate, Splat(INT32_MAX));
+  }
+
+  IntVector mantissa;
+  IntVector exponent;
+};
+
 // A row of at least this many codes is worth a table of its outputs.
 constexpr int32_t kLongRow = 64;
 
@@ -112,26 +144,37 @@ class Int8Rows {
         flip_(items.input_flip ^ 0x7F),
         output_flip_(items.output_flip) {}
 
+  // Each lane has a row.
   HWY_INLINE void Short(const uint8_t* input, uint8_t* output, int32_t rows) const {
-    int32_t exponentials[kGroupRows][kLongRow];
-    portable::Reciprocal scales[kGroupRows];
-    for (ptrdiff_t row = 0; row < rows; ++row, input += depth_) {
-      int32_t top = 255;
-      for (int32_t i = 0; i < depth_; ++i) top = Fewer(top, input[i] ^ flip_);
-      hn::StoreU(Splat(0), Int32s(), exponentials[row] + ((depth_ - 1) & -kLanes));
-      int32_t sum = 0;
-      for (int32_t i = 0; i < depth_; ++i) {
-        const ptrdiff_t distance = (input[i] ^ flip_) - top;
-        exponentials[row][i] = table_.exponentials[distance];
-        sum += table_.terms[distance];
-      }
-      scales[row] = portable::ReciprocalOf(sum);
+    const ptrdiff_t depth = depth_;
+    int32_t columns[kLongRow][kLanes];
+    for (ptrdiff_t i = 0; i < depth && rows < kLanes; ++i) {
+      hn::StoreU(Splat(INT32_MAX), Int32s(), columns[i]);
     }
-    for (ptrdiff_t row = 0; row < rows; ++row, output += depth_) {
-      const LaneMultiplier share = Share(scales[row]);
-      ForEachVector<kLanes>(depth_, [&](ptrdiff_t at, int32_t lanes) {
-        StoreCodes(share(hn::LoadU(Int32s(), exponentials[row] + at)), output + at, lanes);
-      });
+    for (ptrdiff_t row = 0; row < rows; ++row, input += depth) {
+      int32_t top = 255;
+#pragma GCC unroll 4
+      for (ptrdiff_t i = 0; i < depth; ++i) top = Fewer(top, input[i] ^ flip_);
+#pragma GCC unroll 4
+      for (ptrdiff_t i = 0; i < depth; ++i)
+        columns[i][row] = table_.exponentials[(input[i] ^ flip_) - top];
+    }
+    const auto halve = [](IntVector twice) { return hn::ShiftRight<1>(twice + Splat(1)); };
+    IntVector sum = Splat(0);
+    for (ptrdiff_t i = 0; i < depth; ++i) {
+      sum += halve(
+          hn::ShiftRight<30 - portable::kExpSumFractionBits>(hn::LoadU(Int32s(), columns[i])));
+    }
+    const LaneReciprocal scale(sum);
+    const IntVector shift = scale.exponent + Splat(ShiftOf({}) - 1);
+    for (ptrdiff_t i = 0; i < depth; ++i) {
+      const IntVector share =
+          halve(HighProduct(hn::LoadU(Int32s(), columns[i]), scale.mantissa) >> shift);
+      hn::StoreU(hn::Min(share, Splat(255)) ^ Splat(0x80 ^ output_flip_), Int32s(), columns[i]);
+    }
+    for (ptrdiff_t row = 0; row < rows; ++row, output += depth) {
+#pragma GCC unroll 4
+      for (ptrdiff_t i = 0; i < depth; ++i) output[i] = static_cast<uint8_t>(columns[i][row]);
     }
   }
 
@@ -195,16 +238,18 @@ class Int8Rows {
       const ByteLookup middle(table_.term_bytes[1]);
       const ByteLookup high(table_.term_bytes[2]);
       hn::Vec<decltype(wide)> sums[3] = {hn::Zero(wide), hn::Zero(wide), hn::Zero(wide)};
-      ForEachVector<kVectorBytes>(depth_, [&](ptrdiff_t at, int32_t lanes) {
-        const ByteVector distance = Load(row + at + lanes - kVectorBytes) - hn::Set(Bytes(), top);
-        const auto add = [&](auto& sum, ByteVector bytes) {
-          const auto seen = hn::FirstN(Bytes(), kVectorBytes - lanes);
-          sum += hn::SumsOf8(lanes == kVectorBytes ? bytes : hn::IfThenZeroElse(seen, bytes));
-        };
-        add(sums[0], low(distance));
-        add(sums[1], middle(distance));
-        add(sums[2], high(distance));
-      });
+      ForEachVector<kVectorBytes>(
+          depth_, [&](ptrdiff_t at, int32_t lanes) __attribute__((always_inline)) {
+            const ByteVector distance =
+                Load(row + at + lanes - kVectorBytes) - hn::Set(Bytes(), top);
+            const auto add = [&](auto& sum, ByteVector bytes) {
+              const auto seen = hn::FirstN(Bytes(), kVectorBytes - lanes);
+              sum += hn::SumsOf8(lanes == kVectorBytes ? bytes : hn::IfThenZeroElse(seen, bytes));
+            };
+            add(sums[0], low(distance));
+            add(sums[1], middle(distance));
+            add(sums[2], high(distance));
+          });
       const auto total = sums[0] + hn::ShiftLeft<8>(sums[1]) + hn::ShiftLeft<16>(sums[2]);
       return static_cast<int64_t>(hn::GetLane(hn::SumOfLanes(wide, total)));
     }
@@ -240,9 +285,11 @@ TWITE_FLATTEN void Int8Softmax(const Items& items) {
   const int32_t depth =
       static_cast<const portable::Int8Softmax<int8_t>*>(items.kernel)->shape.depth;
   const Int8Rows softmax(items, depth);
-  ForEachGroup<uint8_t, kGroupRows>(items, depth, [&](const uint8_t* x, uint8_t* y, int32_t rows) {
-    depth < kLongRow ? softmax.Short(x, y, rows) : softmax.Long(x, y, rows);
-  });
+  if (depth < kLongRow) {
+    ForEachGroup<uint8_t, kLanes>(items, depth, [&](auto... group) { softmax.Short(group...); });
+  } else {
+    ForEachGroup<uint8_t, kGroupRows>(items, depth, [&](auto... group) { softmax.Long(group...); });
+  }
 }
 
 }  // namespace
