@@ -23,6 +23,7 @@ set_source_files_properties(base/digest.cc PROPERTIES INCLUDE_DIRECTORIES ${XXHA
 
 add_subdirectory(tflite)
 add_subdirectory(kernels)
+add_subdirectory(package)
 add_subdirectory(kit EXCLUDE_FROM_ALL)
 add_subdirectory(c_api)
 add_subdirectory(plugin)

@@ -14,7 +14,9 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/math.h"
 #include "base/memory_budget.h"
+#include "base/pages.h"
 
 namespace twite {
 namespace {
@@ -63,21 +65,39 @@ void AlignedBytes::Free::operator()(void* block) const {
 
 SharedBytes AlignedBytes::Freeze() && { return {span(), std::move(block_)}; }
 
-SharedBytes MapFile(const std::string& path, uint64_t limit) {
+SharedBytes MapFile(const std::string& path, uint64_t limit) { return OpenFile(path, limit).bytes; }
+
+FileBytes OpenFile(const std::string& path, uint64_t limit) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) FailToRead(path);
   const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
                                                                 [](const int* d) { close(*d); });
   struct stat status {};
   if (fstat(descriptor, &status) != 0) FailToRead(path);
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(descriptor, path, limit);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return {ReadStream(descriptor, path, limit)};
 
   const auto size = static_cast<size_t>(status.st_size);
   CheckLimit("bytes", size, "file_bytes", limit);
   void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (mapping == MAP_FAILED) FailToRead(path);
-  return {{static_cast<const std::byte*>(mapping), size},
-          std::shared_ptr<void>(mapping, [size](void* start) { munmap(start, size); })};
+  return {{{static_cast<const std::byte*>(mapping), size},
+           std::shared_ptr<void>(mapping, [size](void* start) { munmap(start, size); })},
+          true};
+}
+
+bool FileBytes::Holds(std::span<const std::byte> part) const {
+  const uintptr_t offset =
+      reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(bytes.data());
+  return mapped && offset < bytes.size() && part.size() <= bytes.size() - offset;
+}
+
+// Reading one page maps its neighbours too.
+void FileBytes::Release(std::span<const std::byte> part) const {
+  constexpr size_t kNeighbourhood = 64 << 10;
+  const auto offset = static_cast<size_t>(part.data() - bytes.data());
+  const size_t first = offset / kNeighbourhood * kNeighbourhood;
+  const size_t end = std::min(RoundUp(offset + part.size(), kNeighbourhood), bytes.size());
+  madvise(const_cast<std::byte*>(bytes.data()) + first, end - first, MADV_DONTNEED);
 }
 
 }  // namespace twite

@@ -13,5 +13,7 @@ void AddCompareCommand(CommandLine& line);
 void AddDevicesCommand(CommandLine& line);
 void AddCompileCommand(CommandLine& line);
 void AddSimCommand(CommandLine& line);
+void AddPackCommand(CommandLine& line);
+void AddUnpackCommand(CommandLine& line);  // Also in pack.cc.
 
 }  // namespace twite::cli

@@ -8,6 +8,8 @@ int main(int argc, char** argv) {
   AddCheckCommand(line);
   AddCompareCommand(line);
   AddDevicesCommand(line);
+  AddPackCommand(line);
+  AddUnpackCommand(line);
   AddCompileCommand(line);
   AddSimCommand(line);
   return static_cast<int>(line.Run(argc, argv));

@@ -56,6 +56,12 @@ void AddSessionFlags(Flags& flags, SessionOptions& options) {
                  "Resize an input, as in 4,224,224,3; repeat it for other inputs");
   flags.Repeated("--kernels LIBRARY", options.model.kernel_libraries,
                  "Load custom operators from a shared library; it can be repeated");
+  AddPackedModelFlag(flags, options);
+}
+
+void AddPackedModelFlag(Flags& flags, SessionOptions& options) {
+  flags.Text("--packed-model NAME", options.model.packed_model,
+             "The model to use, of several in a package");
 }
 
 void AddBackendFlag(Flags& flags, SessionOptions& options) {

@@ -85,8 +85,8 @@ Metadata ReadMetadata(const Model& model, int subgraph) {
   return metadata;
 }
 
-std::string ReadPackedFile(const Model& model, const std::string& name) {
-  for (const tflite::ZipEntry& entry : tflite::ZipEntries(model.bytes())) {
+std::string ReadPackedFile(std::span<const std::byte> zip, const std::string& name) {
+  for (const tflite::ZipEntry& entry : tflite::ZipEntries(zip)) {
     if (entry.name != name) continue;
     Require(entry.data.size() <= kMaxPackedFileBytes, "it has more than {} bytes",
             kMaxPackedFileBytes);

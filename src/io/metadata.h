@@ -40,6 +40,7 @@ struct Metadata {
 // Empty if the model has none. Both functions fail with kInvalidModel.
 Metadata ReadMetadata(const Model& model, int subgraph);
 
-std::string ReadPackedFile(const Model& model, const std::string& name);
+// `zip` is what is appended to the model.
+std::string ReadPackedFile(std::span<const std::byte> zip, const std::string& name);
 
 }  // namespace twite::io

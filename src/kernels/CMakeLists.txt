@@ -1,6 +1,6 @@
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
-target_sources(twite PRIVATE isa.cc)
+target_sources(twite PRIVATE isa.cc scales.cc stand_in.cc)
 
 # Compiles kernel sources for one instruction set. See simd/target.h.
 function(twite_simd_target isa)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ops/text/constants.h"
+#include "runtime/weight_store.h"
 #include "tflite/constants.h"
 #include "tflite/printable.h"
 #include "tflite/reader.h"
@@ -21,21 +22,54 @@ tflite::Model ReadWithin(MemoryBudget& budget, const SharedBytes& bytes, const s
 
 }  // namespace
 
-CompiledModel::CompiledModel(SharedBytes bytes, const std::string& folder,
+CompiledModel::CompiledModel(FileBytes bytes, const std::string& folder,
                              const ModelOptions& options)
     : budget_(std::make_shared<MemoryBudget>(options.limits.memory_bytes)),
       bytes_(std::move(bytes)),
-      file_(ReadWithin(*budget_, bytes_, folder, options.limits)),
-      strings_(ops::ConstantStrings(file_)),
       isa_(simd::ChooseIsa()),
-      kernels_(options) {}
+      file_(
+          Unwrap(ReadWithin(*budget_, bytes_.bytes, folder, options.limits), options.packed_model)),
+      strings_(ops::ConstantStrings(file_)),
+      kernels_(options),
+      has_context_(options.context.has_value()),
+      cache_{options.context.value_or(Context()).cache(), options.populate_cache} {}
 
 CompiledModel::CompiledModel(tflite::Model file)
     : budget_(std::make_shared<MemoryBudget>(file.limits.memory_bytes)),
-      file_(std::move(file)),
-      strings_(ops::ConstantStrings(file_)),
       isa_(simd::ChooseIsa()),
-      kernels_(ModelOptions()) {}
+      file_(Unwrap(std::move(file), "")),
+      strings_(ops::ConstantStrings(file_)),
+      kernels_(ModelOptions()),
+      cache_{Context().cache()} {}
+
+CompiledModel::~CompiledModel() = default;
+
+// The file itself, or if it is a package, the source of one of its models.
+tflite::Model CompiledModel::Unwrap(tflite::Model file, const std::string& packed_model) {
+  const MemoryBudget::Scope scope(*budget_);
+  const std::optional<SharedBytes> payload = package::FindPayload(file);
+  if (!payload) {
+    if (packed_model.empty()) return file;
+    Fail(StatusCode::kInvalidArgument,
+         "there is no packed model \"{}\", as the file is not a package",
+         tflite::Printable(packed_model));
+  }
+  package_ = std::make_unique<package::Package>(*payload, packed_model, simd::Name(isa_));
+  return tflite::Read(package_->source(), "", file.limits);
+}
+
+const SharedBytes& CompiledModel::Source() {
+  if (!package_) return bytes();
+  const std::scoped_lock lock(mutex_);
+  package_->Open(package_->source().span());
+  return package_->source();
+}
+
+std::optional<PackageInfo> CompiledModel::DescribePackage() {
+  if (!package_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return package_->info();
+}
 
 Signature CompiledModel::ChooseSignature(const std::string& key) const {
   std::string known;
@@ -73,6 +107,7 @@ TensorView CompiledModel::Constant(int subgraph, int index) {
   const std::scoped_lock lock(mutex_);
   if (!constants_.contains(&tensor)) {
     const MemoryBudget::Scope scope(*budget_);
+    if (package_) package_->Open(tensor.data.span());
     TensorInfo info = tensor;
     info.element = tflite::UnpackedType(info.element);
     const bool as_stored = tensor.data.empty() || tensor.element == DataType::kString;
@@ -81,6 +116,27 @@ TensorView CompiledModel::Constant(int subgraph, int index) {
   const auto& [info, data] = constants_.at(&tensor);
   const size_t size = info.element == DataType::kString ? data.size() : info.bytes();
   return {&info, {const_cast<std::byte*>(data.data()), size}};
+}
+
+runtime::Plan CompiledModel::Compile(const runtime::PlanKey& key, bool use_executable) {
+  runtime::WeightStore store(bytes_, package_.get(), use_executable,
+                             has_context_ ? &cache_ : nullptr);
+  const graph::DerivationScope scope(&store);
+  runtime::Plan plan = runtime::Compile(file_, key, isa_, kernels());
+  plan.provenance = std::move(store.provenance());
+  return plan;
+}
+
+// If what fails with the executable works without it, the executable was at fault.
+runtime::Plan CompiledModel::Compile(const runtime::PlanKey& key) {
+  if (!package_ || !package_->has_executable()) return Compile(key, false);
+  try {
+    return Compile(key, true);
+  } catch (const Error&) {
+    runtime::Plan plan = Compile(key, false);
+    package_->GiveUpExecutable("its executable does not fit its source");
+    return plan;
+  }
 }
 
 // Compiling under the lock makes threads that start together wait for one plan, not make many.
@@ -93,7 +149,7 @@ std::shared_ptr<const runtime::Plan> CompiledModel::PlanFor(const runtime::PlanK
     return plans_.front();
   }
   const MemoryBudget::Scope scope(*budget_);
-  auto plan = std::make_shared<runtime::Plan>(runtime::Compile(file_, key, isa_, kernels()));
+  auto plan = std::make_shared<runtime::Plan>(Compile(key));
   for (const auto& other : plans_) runtime::ShareConstants(*plan, *other);
   plans_.push_front(std::move(plan));
   if (plans_.size() > kCachedPlans) plans_.pop_back();

@@ -14,6 +14,7 @@ delegate::Hosting& HostingOf(Session& session) {
   StateStore& state = *session.state();
   if (state.hosting() == nullptr) {
     const std::shared_ptr<CompiledModel>& model = session.model();
+    model->Source();  // Hosted code may read any constant.
     state.set_hosting(std::make_shared<delegate::Hosting>(
         delegate::Hosting::Setting{{model, &model->file()},
                                    model->kernels(),

@@ -8,10 +8,10 @@ namespace twite {
 
 Result<Model> Model::Load(const std::string& path, const ModelOptions& options) {
   return Catch([&] {
-    SharedBytes bytes = [&] {
+    FileBytes bytes = [&] {
       const auto budget = std::make_shared<MemoryBudget>(options.limits.memory_bytes);
       const MemoryBudget::Scope scope(*budget);  // A pipe is read into memory.
-      return MapFile(path, options.limits.file_bytes);
+      return OpenFile(path, options.limits.file_bytes);
     }();
     const size_t slash = path.rfind('/');
     const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
@@ -28,7 +28,7 @@ Result<Model> Model::FromBytes(std::span<const std::byte> bytes, std::shared_ptr
                                const ModelOptions& options) {
   return Catch([&] {
     return Model(
-        std::make_shared<CompiledModel>(SharedBytes(bytes, std::move(owner)), "", options));
+        std::make_shared<CompiledModel>(FileBytes{{bytes, std::move(owner)}}, "", options));
   });
 }
 

@@ -11,6 +11,7 @@
 #include "graph/graph.h"
 #include "memory/arena.h"
 #include "ops/lowering.h"
+#include "runtime/provenance.h"
 
 namespace twite::runtime {
 
@@ -30,6 +31,7 @@ struct Plan {
   int64_t multiply_accumulates = 0;  // Before any pass.
   ops::TensorShapes shapes;          // Of the entry subgraph.
   std::vector<size_t> jump_targets;
+  Provenance provenance;
   std::vector<backends::Placement> placements;  // Empty without a back end.
 
   struct Guard {

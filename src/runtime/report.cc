@@ -57,6 +57,8 @@ std::string DescribeFault(portable::Fault fault) {
 PlanInfo DescribePlan(const tflite::Model& model, const Plan& plan) {
   PlanInfo info = {.multiply_accumulates = plan.multiply_accumulates,
                    .arena_bytes = plan.arena.bytes};
+  info.precompiled = plan.provenance.precompiled;
+  info.compiled = plan.provenance.compiled;
   for (const graph::Node& node : plan.graph.nodes) {
     const bool integer = !node.operands.empty() && node.operands[0].element != DataType::kFloat32;
     info.steps.push_back({DescribeStep(model, node), node.op->name(),

@@ -10,7 +10,14 @@ add_custom_command(
           ${CMAKE_CURRENT_SOURCE_DIR}/schema.fbs
   DEPENDS schema.fbs
   VERBATIM)
-add_custom_target(twite_schema DEPENDS ${generated}/tflite/schema_generated.h)
+set(index ${PROJECT_SOURCE_DIR}/src/package/index.fbs)
+add_custom_command(
+  OUTPUT ${generated}/package/index_generated.h
+  COMMAND ${FLATC_PROGRAM} --cpp -o ${generated}/package ${index}
+  DEPENDS ${index}
+  VERBATIM)
+add_custom_target(twite_schema
+  DEPENDS ${generated}/tflite/schema_generated.h ${generated}/package/index_generated.h)
 
 add_library(twite_flatbuffers INTERFACE)
 add_dependencies(twite_flatbuffers twite_schema)

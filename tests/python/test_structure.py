@@ -11,7 +11,7 @@ LAYERS = [
     ["base"],
     ["kernels", "tflite"],
     ["abi", "graph", "memory", "io"],
-    ["ops", "passes"],
+    ["ops", "passes", "package"],
     ["backends"],
     ["runtime", "codegen"],
     ["sim", "async"],

@@ -3,6 +3,7 @@
 // Usage: twite_raw_runner MODEL THREADS CALLS
 // For each call it reads every input's bytes from standard input. It writes each output to
 // standard output as 32-bit integers (the type, the rank and the extents) and then the bytes.
+// Given a package, it fails if anything had to be compiled from the source.
 
 #include <cstdio>
 #include <cstdlib>
@@ -38,6 +39,10 @@ Status RunCalls(const char* path, int threads, int calls) {
   if (!instance.ok()) return instance.status();
   for (int call = 0; call < calls; ++call) {
     if (Status status = RunOnce(*instance); !status.ok()) return status;
+  }
+  const std::optional<PackageInfo> package = DescribePackage(*model);
+  if (package && (package->target.empty() || instance->Describe()->compiled > 0)) {
+    return {StatusCode::kRunFailed, "the package's executable does not fit"};
   }
   return {};
 }

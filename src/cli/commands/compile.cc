@@ -7,6 +7,7 @@
 #include "cli/failure.h"
 #include "cli/firmware/options.h"
 #include "io/file.h"
+#include "runtime/compiled_model.h"
 
 namespace twite::cli {
 namespace {
@@ -83,7 +84,7 @@ ExitCode Compile(const CompileOptions& options) {
                                    .source = path.filename().string(),
                                    .timing_hook = options.timing_hook,
                                    .arduino = options.arduino};
-  if (options.tflm_api) layout.tflm_model = session.model.bytes();
+  if (options.tflm_api) layout.tflm_model = session.model.compiled()->Source().span();
   if (options.self_test) layout.self_test = SelfTestOutputs(session, options.session, firmware);
   const codegen::Folder folder = codegen::PrintFolder(firmware, layout);
   for (const auto& [file, text] : folder.files) {

@@ -7,6 +7,7 @@
 #include "cli/firmware/page.h"
 #include "cli/output/edgetpu.h"
 #include "cli/output/formats.h"
+#include "cli/output/package.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
 
@@ -177,6 +178,8 @@ void PrintText(const Inspection& found, bool nodes) {
   }
   about.Add({"File", Format("{}, {}", HumanBytes(found.model.bytes().size()),
                             Counted(found.model.subgraph_count(), "subgraph"))});
+  if (const auto package = DescribePackage(found.model))
+    AddPackageRows(about, *package, found.plan);
   if (found.obstacle.ok()) AddPlanRows(about, found.plan);
   about.Print();
   PrintPorts("Inputs", found.inputs);
@@ -247,6 +250,8 @@ Json InspectionToJson(const Inspection& found, bool nodes) {
     json.Set("obstacle", ToJson(found.obstacle));
   }
   if (!found.edgetpu.empty()) json.Set("edgetpu", Json::Array(found.edgetpu, EdgeTpuNodeToJson));
+  if (const auto package = DescribePackage(found.model))
+    json.Set("package", ToJson(*package, found.plan));
   if (!nodes) return json;
   json.Set("nodes", Json::Array(found.graph.operators, [](const OperatorInfo& node) {
              return Json::Object(

@@ -7,6 +7,7 @@
 #include "cli/input/arrays.h"
 #include "cli/input/feed.h"
 #include "cli/progress.h"
+#include "runtime/compiled_model.h"
 
 namespace twite::cli {
 namespace {
@@ -51,7 +52,8 @@ class Comparer {
         inputs_(PairInputs(reference.plain.instance, candidate.plain.instance)),
         tolerance_(tolerance),
         result_{reference.title, candidate.title,
-                std::ranges::equal(reference.plain.model.bytes(), candidate.plain.model.bytes())} {
+                std::ranges::equal(reference.plain.model.compiled()->Source().span(),
+                                   candidate.plain.model.compiled()->Source().span())} {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       io::Normalization& known = reference.plain.metadata.inputs[inputs_[i]].normalization;
       if (!known.empty()) continue;

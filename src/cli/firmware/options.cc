@@ -90,6 +90,7 @@ codegen::Firmware CompileFirmware(Session& session, const SessionOptions& sessio
   for (int i = 0; i < session.instance.output_count(); ++i) {
     firmware.output_names.push_back(session.instance.output_name(i));
   }
+  session.model.compiled()->Source();  // Checks a package's weights.
   return codegen::CompileFirmware(session.model.compiled()->file(), firmware);
 }
 

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/failure.h"
 #include "io/file.h"
+#include "runtime/compiled_model.h"
 
 namespace twite::cli {
 namespace {
@@ -120,8 +121,10 @@ const io::Labels* AnswerReader::LabelsFor(int output, std::optional<int64_t> cla
   auto known = labels_.find({output, classes});
   if (known == labels_.end()) {
     Result<io::Labels> labels = Catch([&] {
-      return io::ParseLabels(given ? label_file_ : io::ReadPackedFile(session_.model, packed),
-                             classes);
+      return io::ParseLabels(
+          given ? label_file_
+                : io::ReadPackedFile(session_.model.compiled()->file().appended.span(), packed),
+          classes);
     });
     if (!given && !labels.ok()) {
       Tell("warning", Format("ignoring the model's {}: {}", packed, labels.status().message()));

@@ -13,6 +13,13 @@ enum class Isa { kScalar, kAvx2, kAvxVnni, kAvx512, kNeon, kNeonDot };
 inline constexpr Isa kAllIsas[] = {Isa::kScalar, Isa::kAvx2, Isa::kAvxVnni,
                                    Isa::kAvx512, Isa::kNeon, Isa::kNeonDot};
 
+// The least of the sets that this build has kernels for.
+#if defined(__x86_64__)
+inline constexpr Isa kBaselineIsa = Isa::kAvx2;
+#else
+inline constexpr Isa kBaselineIsa = Isa::kNeon;
+#endif
+
 // As TWITE_ISA spells it.
 std::string_view Name(Isa isa);
 
@@ -27,10 +34,56 @@ Isa ChooseIsa();
 template <typename Table, Isa kIsa>
 const Table& CompiledFor();
 
-// A family's kernels for `isa`, which is available and not kScalar. Only the families in
-// kernels/simd/dot, which set kUsesDotProduct, are compiled again for the dot-product extensions.
+// What the layouts of packed weights follow from.
+struct IsaTraits {
+  bool x86;
+  int lanes;  // Of 4 bytes.
+  int registers;
+};
+
+constexpr IsaTraits TraitsOf(Isa isa) {
+  if (isa == Isa::kNeon || isa == Isa::kNeonDot) return {false, 4, 32};
+  return isa == Isa::kAvx512 ? IsaTraits{true, 16, 32} : IsaTraits{true, 8, 16};
+}
+
+struct TileFunctions;
+struct Int8Kernels;
+void StandIn(TileFunctions& tiles, Isa isa);
+void StandIn(Int8Kernels& kernels, Isa isa);
+
+// A table that lays out weights as the one for `isa` does, for packing on a CPU that lacks that
+// set. Its kernels must not be run. A fact that is wrong here only makes the package miss, as each
+// layout is part of its recipe (graph/derived.h); `make verify` checks that none is.
 template <typename Table>
-const Table& KernelsFor([[maybe_unused]] Isa isa) {
+const Table& StandInFor(Isa isa) {
+  static const auto kTables = [] {
+    struct {
+      Table of[std::size(kAllIsas)];
+    } tables = {};
+    for (const Isa target : kAllIsas) {
+      const IsaTraits traits = TraitsOf(target);
+      Table& table = tables.of[static_cast<int>(target)];
+      table = CompiledFor<Table, kBaselineIsa>();
+      if constexpr (requires { table.lanes; }) table.lanes = traits.lanes;
+      if constexpr (requires { table.unsigned_activations; })
+        table.unsigned_activations = traits.x86;
+      if constexpr (requires { table.flip; }) table.flip = traits.x86 ? 0x8000 : 0x0080;
+      if constexpr (requires { table.tiles; }) StandIn(table.tiles, target);
+      if constexpr (requires { table.split[0].tiles; }) {
+        for (auto& split : table.split) StandIn(split.tiles, target);
+      }
+      if constexpr (requires { StandIn(table, target); }) StandIn(table, target);
+    }
+    return tables;
+  }();
+  return kTables.of[static_cast<int>(isa)];
+}
+
+// A family's kernels for `isa`, which is not kScalar. Only the families in kernels/simd/dot, which
+// set kUsesDotProduct, are compiled again for the dot-product extensions.
+template <typename Table>
+const Table& KernelsFor(Isa isa) {
+  if (!Available(isa)) return StandInFor<Table>(isa);
   constexpr bool kUsesDot = requires { Table::kUsesDotProduct; };
 #if defined(__x86_64__)
   if (isa == Isa::kAvx512) return CompiledFor<Table, Isa::kAvx512>();

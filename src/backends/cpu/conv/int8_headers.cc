@@ -111,6 +111,7 @@ void FollowNotes(const graph::Notes& notes, const Int8Terms& terms,
   const simd::TileFunctions& tiles = kernels.relu_tiles;
   for (size_t index = 0; index < count; ++index) {
     Block& block = program.blocks[index];
+    graph::RequireOfNotes(notes[index] == 0 || notes[index] == 1);
     block.relu = notes[index] != 0;
     if (block.relu) {
       block.tile = (program.staging == Staging::kInterleave ? tiles.lanewise

@@ -1,3 +1,4 @@
+#include "kernels/scales.h"
 #include "kernels/simd/dot/partial.h"
 #include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/dot/tile_loop.h"
@@ -128,18 +129,45 @@ void SumInputs(const TileJob& job, int32_t factor, int32_t* terms) {
   }
 }
 
+void FindLeastMargins(Margins& lanes) {
+  const hn::ScalableTag<uint32_t> words;
+  hn::Vec<decltype(words)> margins[kMaxTileVectors];
+  hn::Vec<decltype(words)> least[kMaxTileVectors];
+  TWITE_UNROLL
+  for (int v = 0; v < kMaxTileVectors; ++v) {
+    margins[v] = hn::LoadU(words, lanes.margin + v * kLanes);
+    least[v] = hn::Set(words, INT32_MAX);
+  }
+  for (int threshold = 0; threshold < Margins::kThresholds; ++threshold) {
+    TWITE_UNROLL
+    for (int v = 0; v < kMaxTileVectors; ++v) {
+      const auto lower = hn::Sub(margins[v], hn::LoadU(words, lanes.step + v * kLanes));
+      margins[v] = hn::Min(lower, hn::Add(lower, hn::LoadU(words, lanes.modulus + v * kLanes)));
+      least[v] = hn::Min(least[v], margins[v]);
+    }
+  }
+  TWITE_UNROLL
+  for (int v = 0; v < kMaxTileVectors; ++v) hn::StoreU(least[v], words, lanes.margin + v * kLanes);
+}
+
+bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
+  return kRescalesInFloat ? WriteFloatReluScales(multipliers, lanes, header, FindLeastMargins)
+                          : WriteIntegerReluScales(multipliers, lanes, header);
+}
+
 }  // namespace
 
 template <>
 const Int8Kernels& CompiledFor<Int8Kernels, kTargetIsa>() {
-  static constexpr Int8Kernels kKernels = {.tiles = AllTiles<Int8Kernel<false>>(),
-                                           .relu_tiles = AllTiles<Int8Kernel<true>>(),
-                                           .unsigned_activations = kLowestCode == 0,
-                                           .rescales_in_float = kRescalesInFloat,
-                                           .write_scales = WriteScales,
-                                           .write_relu_scales = WriteReluScales,
-                                           .sum_weights = SumWeights,
-                                           .sum_inputs = SumInputs};
+  static constexpr Int8Kernels kKernels = {
+      .tiles = AllTiles<Int8Kernel<false>>(),
+      .relu_tiles = AllTiles<Int8Kernel<true>>(),
+      .unsigned_activations = kLowestCode == 0,
+      .rescales_in_float = kRescalesInFloat,
+      .write_scales = kRescalesInFloat ? WriteFloatScales : WriteIntegerScales,
+      .write_relu_scales = WriteReluScales,
+      .sum_weights = SumWeights,
+      .sum_inputs = SumInputs};
   return kKernels;
 }
 

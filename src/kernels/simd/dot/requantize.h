@@ -15,83 +15,6 @@ namespace {
 // That is 6 instructions for 16 lanes, or 4 under a ReLU, against 9 and 7 in integers.
 inline constexpr bool kRescalesInFloat = true;
 
-inline int32_t FloatBits(double value) {
-  return __builtin_bit_cast(int32_t, static_cast<float>(value));
-}
-
-// What one unit of the mantissa is worth.
-inline double Unit(portable::Multiplier multiplier) {
-  return static_cast<double>(int64_t{1} << (multiplier.shift + 31)) * 0x1p-62;
-}
-
-inline void WriteScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
-  for (int lane = 0; lane < lanes; ++lane) {
-    const auto [mantissa, shift] = multipliers[lane];
-    const double unit = Unit(multipliers[lane]);
-    header[lane + lanes] = FloatBits((mantissa & ~127) * unit);
-    header[lane + 2 * lanes] = FloatBits((mantissa & 127) * unit);
-    header[lane + 3 * lanes] = FloatBits(shift < 0 ? unit * 0x1p30 : 0);
-  }
-}
-
-// Under a ReLU the nudge has one sign, and nearly all of `nudge + 1/2` can move into the bias as a
-// whole number of multipliers. The rest takes the nudge's place, cut to a float's 24 bits. That
-// changes a result only if some sum passes a threshold by less than what was cut. Each threshold's
-// margin follows from the last one's, so all 255 are checked; about one channel in 300,000 fails.
-inline bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
-  constexpr int kMaxLanes = kMaxTileVectors * kLanes;
-  int32_t moved[kMaxLanes] = {};
-  int32_t kept[kMaxLanes] = {};
-  uint32_t cut[kMaxLanes] = {};
-  uint32_t modulus[kMaxLanes] = {};
-  uint32_t margin[kMaxLanes] = {};
-  uint32_t step[kMaxLanes] = {};
-  for (int lane = 0; lane < lanes; ++lane) {
-    const auto [mantissa, shift] = multipliers[lane];
-    if (shift >= 0) continue;
-    const int64_t one = int64_t{1} << (31 - shift);
-    const int64_t constant = one / 2 + (1 << 30);
-    const auto rest = static_cast<int32_t>(constant % mantissa);
-    moved[lane] = static_cast<int32_t>(constant / mantissa) + (rest > mantissa / 2 ? 1 : 0);
-    kept[lane] = (rest > mantissa / 2 ? rest - mantissa : rest);
-    cut[lane] = kept[lane] & 63;
-    kept[lane] &= ~63;
-    modulus[lane] = mantissa;
-    margin[lane] = rest;
-    step[lane] = static_cast<uint32_t>(one % mantissa);
-  }
-
-  const hn::ScalableTag<uint32_t> words;
-  hn::Vec<decltype(words)> margins[kMaxTileVectors];
-  hn::Vec<decltype(words)> least[kMaxTileVectors];
-  TWITE_UNROLL
-  for (int v = 0; v < kMaxTileVectors; ++v) {
-    margins[v] = hn::LoadU(words, margin + v * kLanes);
-    least[v] = hn::Set(words, INT32_MAX);
-  }
-  for (int threshold = 1; threshold <= 255; ++threshold) {
-    TWITE_UNROLL
-    for (int v = 0; v < kMaxTileVectors; ++v) {
-      const auto lower = hn::Sub(margins[v], hn::LoadU(words, step + v * kLanes));
-      margins[v] = hn::Min(lower, hn::Add(lower, hn::LoadU(words, modulus + v * kLanes)));
-      least[v] = hn::Min(least[v], margins[v]);
-    }
-  }
-  TWITE_UNROLL
-  for (int v = 0; v < kMaxTileVectors; ++v) hn::StoreU(least[v], words, margin + v * kLanes);
-  for (int lane = 0; lane < lanes; ++lane) {
-    if (margin[lane] < cut[lane]) return false;
-  }
-
-  WriteScales(multipliers, lanes, header);
-  for (int lane = 0; lane < lanes; ++lane) {
-    header[lane] = static_cast<int32_t>(int64_t{header[lane]} + moved[lane]);
-    const bool rounds_twice = multipliers[lane].shift < 0;
-    header[lane + 3 * lanes] = FloatBits(rounds_twice ? kept[lane] * Unit(multipliers[lane]) : 0.5);
-  }
-  return true;
-}
-
 #if defined(__AVX512F__)
 
 inline constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
@@ -173,20 +96,6 @@ using Codes = Bytes;
 #else
 
 inline constexpr bool kRescalesInFloat = false;
-
-inline void WriteScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
-  for (int lane = 0; lane < lanes; ++lane) {
-    const auto [mantissa, shift] = multipliers[lane];
-    header[lane + lanes] = mantissa;
-    header[lane + 2 * lanes] = HWY_MAX(shift, 0);
-    header[lane + 3 * lanes] = HWY_MIN(shift, 0);
-  }
-}
-
-inline bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
-  WriteScales(multipliers, lanes, header);
-  return true;
-}
 
 template <auto kTiles, typename Job>
 HWY_INLINE void WithRescaling(const Job& job) {
