@@ -19,7 +19,11 @@ target_link_options(twite INTERFACE
 target_link_libraries(twite PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 set_source_files_properties(runtime/system.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(base/digest.cc PROPERTIES INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})
+target_include_directories(twite SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(base/digest_avx2.cc
+    PROPERTIES COMPILE_OPTIONS -mavx2 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 add_subdirectory(tflite)
 add_subdirectory(kernels)

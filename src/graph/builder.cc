@@ -57,7 +57,12 @@ void Builder::AddCall(const Op* op, uint64_t written, std::initializer_list<cons
   std::vector<Operand> operands;
   operands.reserve(values.size());
   for (const Value* value : values) {
-    operands.push_back({*value, (written >> operands.size() & 1) != 0});
+    const bool is_written = (written >> operands.size() & 1) != 0;
+    // The kernel has taken what it needs of a constant's scales, and there may be thousands.
+    operands.push_back({graph_.IsConstant(*value)
+                            ? Value{{value->element, value->shape}, value->buffer, value->offset}
+                            : *value,
+                        is_written});
   }
   Add(std::move(owned), std::move(operands));
 }

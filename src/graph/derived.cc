@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/prefault.h"
 #include "graph/derived_store.h"
 
 namespace twite::graph {
@@ -86,6 +87,7 @@ Derived Obtain(const Digest& digest, size_t size, const Make& make) {
 
 SharedBytes Fill(size_t size, const Filler& fill) {
   AlignedBytes bytes(size);
+  if (ThisThread().makers == 1) Prefault(bytes.span());  // A step mostly reuses the last one's.
   fill(bytes.data());
   return std::move(bytes).Freeze();
 }

@@ -1,6 +1,7 @@
 #include "ops/quantization.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -38,8 +39,11 @@ void RequireQuantized(const TensorType& type, std::string_view role) {
 
 portable::Multiplier ToMultiplier(double real) {
   Require(std::isfinite(real) && real >= 0, "the scales give a multiplier of {}", real);
-  int shift = 0;
-  int64_t mantissa = std::llround(std::frexp(real, &shift) * 0x1p31);
+  // As frexp and llround would, but a model may have tens of thousands of channels.
+  const auto bits = std::bit_cast<int64_t>(std::abs(real));
+  constexpr int64_t kLeadingOne = int64_t{1} << 52;
+  int shift = static_cast<int>(bits >> 52) - 1022;
+  int64_t mantissa = (bits % kLeadingOne + kLeadingOne + (1 << 21)) >> 22;
   if (mantissa == int64_t{1} << 31) {
     mantissa /= 2;
     ++shift;

@@ -1,5 +1,7 @@
 #include "ops/registry.h"
 
+#include <algorithm>
+
 namespace twite::ops {
 
 #define TWITE_OPERATORS(table) Definitions table();
@@ -22,8 +24,13 @@ const std::vector<const Definition*>& AllDefinitions() {
 }
 
 const Definition* FindDefinition(const tflite::Operator& op) {
-  for (const Definition* definition : AllDefinitions()) {
-    if (definition->key.code != op.code) continue;
+  const auto code_of = [](const Definition* definition) { return definition->key.code; };
+  static const std::vector<const Definition*> kByCode = [&] {
+    std::vector<const Definition*> sorted = AllDefinitions();
+    std::ranges::stable_sort(sorted, {}, code_of);
+    return sorted;
+  }();
+  for (const Definition* definition : std::ranges::equal_range(kByCode, op.code, {}, code_of)) {
     if (op.code != Builtin::CUSTOM || definition->key.custom_name == op.custom_name) {
       return definition;
     }

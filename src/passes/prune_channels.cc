@@ -103,13 +103,15 @@ void Select(graph::Graph& graph, graph::Operand& operand, size_t channels, size_
   const graph::LazyBytes all = graph.Lazy(operand);
   const auto fill = [all, channels, inner, kept](std::byte* to) {
     const std::span<const std::byte> bytes = all.span();
-    for (size_t start = 0; start < bytes.size(); start += channels * inner) {
-      for (const int32_t channel : kept) {
-        if (inner == 1) {
-          *to++ = bytes[start + channel];
-        } else {
-          to = std::copy_n(&bytes[start + channel * inner], inner, to);
-        }
+    // A byte that is written might be any of the captures, unless those are copied first.
+    const std::span<const int32_t> wanted = kept;
+    const size_t run = inner;
+    const size_t pitch = channels * inner;
+    for (const std::byte* from = bytes.data(); from < bytes.data() + bytes.size(); from += pitch) {
+      if (run == 1) {
+        for (const int32_t channel : wanted) *to++ = from[channel];
+      } else {
+        for (const int32_t channel : wanted) to = std::copy_n(from + channel * run, run, to);
       }
     }
   };
@@ -158,12 +160,16 @@ void KeepInputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_
     auto* const biases = reinterpret_cast<uint32_t*>(out);
     const int8_t* row = weights.as<int8_t>().data();
     const size_t taps = weights.size() / outputs / codes.size();
+    // Most dead channels are at zero, and add nothing.
+    std::vector<std::pair<size_t, int32_t>> terms;
+    for (size_t input = 0; input < codes.size(); ++input) {
+      const int32_t term = codes[input] - arithmetic.input_zero_point;
+      if (term != 0) terms.emplace_back(input, term);
+    }
     for (size_t tap = 0; tap < outputs * taps; ++tap, row += codes.size()) {
       uint32_t sum = 0;
-      for (size_t input = 0; input < codes.size(); ++input) {
-        sum += (codes[input] - arithmetic.input_zero_point) *
-               (row[input] - arithmetic.weight_zero_point);
-      }
+      for (const auto& [input, term] : terms)
+        sum += term * (row[input] - arithmetic.weight_zero_point);
       biases[tap / taps] += sum;
     }
   };

@@ -24,7 +24,7 @@ void RemoveDeadNodes(graph::Graph& graph) {
   }
   std::erase_if(graph.nodes, [](const graph::Node& node) { return !node.op; });
   for (size_t id = 0; id < graph.buffers.size(); ++id) {
-    if (!needed[id]) graph.buffers[id].data = {};
+    if (!needed[id] && !graph.buffers[id].data.empty()) graph.buffers[id].data = {};
   }
 }
 

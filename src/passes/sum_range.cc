@@ -6,13 +6,23 @@ namespace twite::passes {
 
 SumRange RangeOfSum(const portable::Int8Arithmetic& arithmetic, std::span<const int8_t> filter,
                     int32_t bias, CodeRange input) {
+  // Compilers vectorise a loop of fixed length.
+  constexpr size_t kBlock = 32;
   int64_t positive = 0;
   int64_t all = 0;
-  for (const int8_t code : filter) {
-    const int32_t weight = code - arithmetic.weight_zero_point;
-    positive += std::max(weight, 0);
-    all += weight;
-  }
+  const auto add = [&, zero = static_cast<int16_t>(arithmetic.weight_zero_point)](auto codes) {
+    int16_t block_positive = 0;
+    int16_t block_all = 0;
+    for (const int8_t code : codes) {
+      const auto weight = static_cast<int16_t>(code - zero);
+      block_positive = static_cast<int16_t>(block_positive + (weight > 0 ? weight : 0));
+      block_all = static_cast<int16_t>(block_all + weight);
+    }
+    positive += block_positive;
+    all += block_all;
+  };
+  for (; filter.size() >= kBlock; filter = filter.subspan(kBlock)) add(filter.first<kBlock>());
+  add(filter);
   const int64_t negative = all - positive;
   const int64_t lowest = input.min - arithmetic.input_zero_point;
   const int64_t highest = input.max - arithmetic.input_zero_point;

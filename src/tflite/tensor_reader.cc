@@ -66,11 +66,11 @@ Quantization ReadAffine(Source& source, const schema::Quantization& stored, cons
   const std::vector<int64_t> zero_points = source.Copy(stored.zero_points());
   Require(zero_points.size() == count || zero_points.size() <= 1,
           "has {} scales but {} zero points", count, zero_points.size());
-  result.zero_points.reserve(count);
   for (const int64_t zero_point : zero_points) {
-    Require(std::in_range<int32_t>(zero_point), "zero point {} does not fit 32 bits", zero_point);
-    result.zero_points.push_back(static_cast<int32_t>(zero_point));
+    if (!std::in_range<int32_t>(zero_point))
+      Invalid("zero point {} does not fit 32 bits", zero_point);
   }
+  result.zero_points.assign(zero_points.begin(), zero_points.end());
   result.zero_points.resize(count, zero_points.empty() ? 0 : result.zero_points[0]);
 
   // Old converters gave a depthwise bias the axis of its filter.

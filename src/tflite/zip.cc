@@ -1,6 +1,7 @@
 #include "tflite/zip.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 #include "tflite/little_endian.h"
@@ -37,11 +38,16 @@ struct Archive {
 
 std::optional<int64_t> FindEndRecord(std::span<const std::byte> file) {
   const int64_t last = std::ssize(file) - end_record::kSize;
-  for (int64_t comment = 0; comment <= std::min<int64_t>(last, UINT16_MAX); ++comment) {
-    const std::byte* record = &file[last - comment];
+  const int64_t first = std::max<int64_t>(last - UINT16_MAX, 0);
+  // Every load pays for this search, so it goes from one first letter to the next.
+  for (int64_t end = last + 1; end > first;) {
+    const auto* record = static_cast<const std::byte*>(
+        memrchr(&file[first], end_record::kSignature & 0xff, end - first));
+    if (record == nullptr) break;
+    end = record - file.data();
     if (Load<uint32_t>(record) == end_record::kSignature &&
-        Load<uint16_t>(record + end_record::kCommentSize) == comment) {
-      return last - comment;
+        Load<uint16_t>(record + end_record::kCommentSize) == last - end) {
+      return end;
     }
   }
   return std::nullopt;

@@ -8,6 +8,8 @@
 #include "graph/movement.h"
 #include "kernels/portable/convert.h"
 #include "kernels/portable/functions.h"
+#include "kernels/simd/halves.h"
+#include "kernels/simd/isa.h"
 #include "ops/math/emit.h"
 #include "ops/registry.h"
 
@@ -16,17 +18,15 @@ namespace {
 
 using portable::Identity;
 
-// Weights run to megabytes, and a loop of fixed length is one that compilers vectorise.
+// Weights run to megabytes. The conversion is exact, so any instruction set may do it.
 void WidenFloat16(std::span<const uint16_t> halves, std::byte* out) {
-  constexpr size_t kBlock = 64;
-  std::array<uint16_t, kBlock> narrow = {};
-  std::array<float, kBlock> wide;
-  for (size_t done = 0; done < halves.size(); done += kBlock) {
-    const size_t count = std::min(kBlock, halves.size() - done);
-    std::memcpy(narrow.data(), &halves[done], count * sizeof(uint16_t));
-    for (size_t i = 0; i < kBlock; ++i) wide[i] = portable::FromFloat16()(narrow[i]);
-    std::memcpy(out + done * sizeof(float), wide.data(), count * sizeof(float));
+  auto* const reals = reinterpret_cast<float*>(out);
+  size_t done = 0;
+  if (simd::Available(simd::kBaselineIsa)) {
+    done = halves.size() - halves.size() % simd::HalfKernels::kBlock;
+    simd::KernelsFor<simd::HalfKernels>(simd::kBaselineIsa).widen(halves.data(), done, reals);
   }
+  for (; done < halves.size(); ++done) reals[done] = portable::FromFloat16()(halves[done]);
 }
 
 Value WidenFloat16Constant(graph::Builder& builder, const Value& value) {
