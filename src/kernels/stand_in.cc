@@ -45,6 +45,15 @@ void StandIn(TileFunctions& tiles, Isa isa) {
   std::ranges::replace(tiles.rows, 0, 1);
 }
 
+void StandIn(FloatKernels& kernels, Isa isa) {
+  for (SplitTiles& split : kernels.split) {
+    const bool whole_vector = &split + 1 == std::end(kernels.split);
+    StandIn(split.tiles, isa);
+    split.tiles.max_vectors = std::min(split.tiles.max_vectors, whole_vector ? 2 : 3);
+    if (whole_vector) split.ways = split.tiles.lanes;
+  }
+}
+
 void StandIn(Int8Kernels& kernels, Isa isa) {
   const IsaTraits traits = TraitsOf(isa);
   StandIn(kernels.relu_tiles, isa);

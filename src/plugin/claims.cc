@@ -6,6 +6,7 @@
 #include "abi/arrays.h"
 #include "base/error.h"
 #include "ops/lowering.h"
+#include "package/package.h"
 #include "plugin/import.h"
 
 namespace twite::plugin {
@@ -49,6 +50,7 @@ bool DeclineFaults(TfLiteContext& context, bool in_loop, Claims& claims) {
   }
   if (DropDeclined(claims)) return true;
 
+  if (package::FindPayload(piece.model)) return false;  // Nothing else could run it.
   ops::LoweringRequest request = {.guards = !in_loop};
   for (const int input : piece.subgraph().inputs)
     request.input_shapes.push_back(piece.subgraph().tensors[input].shape);

@@ -19,6 +19,7 @@ namespace {
 struct Plugin : TfLiteDelegate {
   InstanceOptions options = {.num_threads = 0};
   bool verbose = false;
+  Loader loader;
   LoopFinder loops;
 };
 
@@ -39,8 +40,9 @@ void* InitKernel(TfLiteContext* context, const char* buffer, size_t /*length*/) 
   Partition* partition = nullptr;
   Guard(context, [&] {
     const std::vector<int> nodes = WithTheirWeights(*context, abi::Values(params.nodes_to_replace));
+    auto& plugin = *static_cast<Plugin*>(params.delegate);
     partition = new Partition(Import(*context, nodes, abi::Values(params.output_tensors)),
-                              static_cast<const Plugin*>(params.delegate)->options);
+                              plugin.options, plugin.loader);
   });
   return partition;
 }

@@ -8,6 +8,7 @@
 #include "abi/tensors.h"
 #include "base/error.h"
 #include "ops/support.h"
+#include "package/format.h"
 #include "tensorflow/lite/c/builtin_op_data.h"
 #include "tflite/calls.h"
 #include "tflite/printable.h"
@@ -107,7 +108,8 @@ class Importer {
     if (!tflite::CalledSubgraphs(op).empty()) {
       Unsupported("it calls a subgraph, whose inputs and outputs a delegate cannot see");
     }
-    if (const auto obstacle = ops::DefinitionObstacle(graph(), op))
+    if (const auto obstacle = ops::DefinitionObstacle(graph(), op);
+        obstacle && op.name() != package::kOperatorName)
       Unsupported("{}", obstacle->problem);
     // The host's own kernel would have done the same to its tensor.
     tflite::MendTypeOfSum(op, graph());

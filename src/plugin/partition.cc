@@ -10,7 +10,8 @@
 namespace twite::plugin {
 namespace {
 
-InstanceOptions WithSomeThreads(InstanceOptions options) {
+InstanceOptions ForSession(InstanceOptions options, const Loaded& loaded) {
+  options.signature = loaded.signature;
   options.num_threads = std::max(options.num_threads, 1);
   return options;
 }
@@ -23,14 +24,13 @@ void Resize(TfLiteContext& context, TfLiteTensor& tensor, const Shape& shape) {
 
 }  // namespace
 
-Partition::Partition(Piece piece, const InstanceOptions& options)
+Partition::Partition(Piece piece, const InstanceOptions& options, Loader& loader)
     : inputs_(piece.InHost(piece.subgraph().inputs)),
       outputs_(piece.InHost(piece.subgraph().outputs)),
       variables_(FindVariables(piece)),
       follows_host_threads_(options.num_threads == 0),
-      model_(std::make_shared<CompiledModel>(std::move(piece.model))),
-      session_(model_, WithSomeThreads(options),
-               std::make_shared<runtime::StateStore>(model_->strings())),
+      loaded_(loader.Load(std::move(piece.model))),
+      session_(loaded_.model, ForSession(options, loaded_), loaded_.state),
       binding_(session_, inputs_, outputs_) {}
 
 std::vector<Partition::Variable> Partition::FindVariables(const Piece& piece) {

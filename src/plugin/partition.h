@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plugin/import.h"
+#include "plugin/loader.h"
 #include "runtime/abi_binding.h"
 #include "twite/instance.h"
 
@@ -13,7 +14,7 @@ namespace twite::plugin {
 class Partition {
  public:
   // With no thread count, it follows the host's.
-  Partition(Piece piece, const InstanceOptions& options);
+  Partition(Piece piece, const InstanceOptions& options, Loader& loader);
 
   // Compiles for the inputs' shapes, and sizes the outputs or makes them dynamic.
   void Prepare(TfLiteContext& context);
@@ -34,7 +35,7 @@ class Partition {
   const std::vector<int> outputs_;
   std::vector<Variable> variables_;
   const bool follows_host_threads_;
-  const std::shared_ptr<CompiledModel> model_;
+  const Loaded loaded_;
   runtime::Session session_;
   runtime::AbiBinding binding_;
   uint64_t variables_epoch_ = 0;

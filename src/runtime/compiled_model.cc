@@ -122,7 +122,7 @@ runtime::Plan CompiledModel::Compile(const runtime::PlanKey& key, bool use_execu
   runtime::WeightStore store(bytes_, package_.get(), use_executable,
                              has_context_ ? &cache_ : nullptr);
   const graph::DerivationScope scope(&store);
-  runtime::Plan plan = runtime::Compile(file_, key, isa_, kernels());
+  runtime::Plan plan = runtime::Compile(file_, key, isa_, kernels(), cache_);
   plan.provenance = std::move(store.provenance());
   return plan;
 }

@@ -47,8 +47,10 @@ constexpr IsaTraits TraitsOf(Isa isa) {
 }
 
 struct TileFunctions;
+struct FloatKernels;
 struct Int8Kernels;
 void StandIn(TileFunctions& tiles, Isa isa);
+void StandIn(FloatKernels& kernels, Isa isa);
 void StandIn(Int8Kernels& kernels, Isa isa);
 
 // A table that lays out weights as the one for `isa` does, for packing on a CPU that lacks that
@@ -69,9 +71,7 @@ const Table& StandInFor(Isa isa) {
         table.unsigned_activations = traits.x86;
       if constexpr (requires { table.flip; }) table.flip = traits.x86 ? 0x8000 : 0x0080;
       if constexpr (requires { table.tiles; }) StandIn(table.tiles, target);
-      if constexpr (requires { table.split[0].tiles; }) {
-        for (auto& split : table.split) StandIn(split.tiles, target);
-      }
+      if constexpr (requires { table.panel_lanes; }) table.panel_lanes = 8 * traits.lanes;
       if constexpr (requires { StandIn(table, target); }) StandIn(table, target);
     }
     return tables;

@@ -172,8 +172,7 @@ TEST(Package, HoldsWhatItsModelsShareOnce) {
   EXPECT_EQ(PlanOf(second).compiled, 0);
   EXPECT_TRUE(std::ranges::equal(second.Constant(0, 1)->bytes, night.Constant(0, 1)->bytes));
   EXPECT_TRUE(std::ranges::equal(*Unpack(second), night.bytes()));
-  EXPECT_TRUE(Mentions(Open(both, {.packed_model = "dusk"}).status(),
-                       R"(it has "day", "night")"));
+  EXPECT_TRUE(Mentions(Open(both, {.packed_model = "dusk"}).status(), R"(it has "day", "night")"));
 }
 
 TEST(Package, RefusesBadRequests) {
@@ -213,8 +212,7 @@ TEST(Package, DamageGivesAnErrorOrTheRightAnswer) {
 }
 
 TEST(Package, DamagedSourceWeightsAreNeverCompiled) {
-  File file =
-      PackOf({{"a", Layers({1})}}, {{*InstructionSet() == "avx2" ? "neon" : "avx2"}});
+  File file = PackOf({{"a", Layers({1})}}, {{*InstructionSet() == "avx2" ? "neon" : "avx2"}});
   Forger forger(file);
   const auto* member = package::schema::GetIndex(forger.index().data())->members()->Get(0);
   for (const auto* segment : *member->source()) {
@@ -282,6 +280,14 @@ TEST(Package, StandInsLayOutAsTheRealKernelsDo) {
     if (isa == simd::Isa::kScalar || !simd::Available(isa)) continue;
     EXPECT_EQ(simd::StandInFor<simd::Int16Kernels>(isa).flip,
               simd::KernelsFor<simd::Int16Kernels>(isa).flip);
+    const auto splits = [](const simd::FloatKernels& kernels) {
+      std::vector<int> facts = {kernels.tiles.lanes, kernels.tiles.max_vectors};
+      for (const auto& [ways, tiles] : kernels.split)
+        facts.insert(facts.end(), {ways, tiles.lanes, tiles.max_vectors});
+      return facts;
+    };
+    EXPECT_EQ(splits(simd::StandInFor<simd::FloatKernels>(isa)),
+              splits(simd::KernelsFor<simd::FloatKernels>(isa)));
     std::vector<uint8_t> weights(1024);
     std::vector<portable::Multiplier> multipliers(64);
     for (uint8_t& weight : weights) weight = static_cast<uint8_t>(random());

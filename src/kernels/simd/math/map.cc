@@ -1,5 +1,6 @@
 #include "kernels/simd/math/map.h"
 
+#include "kernels/scales.h"
 #include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/math/byte_lookup.h"
 #include "kernels/simd/math/vectorize.h"
@@ -145,7 +146,7 @@ TWITE_FLATTEN void AddLinearly(const MapSettings& given, const void* a_data, con
 
 TileScale ToTileScale(portable::Multiplier multiplier) {
   TileScale scale = {};
-  WriteScales(&multiplier, 1, scale.header);
+  (kRescalesInFloat ? WriteFloatScales : WriteIntegerScales)(&multiplier, 1, scale.header);
   return scale;
 }
 
