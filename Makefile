@@ -12,7 +12,7 @@ PYTHONS ?= $(PYTHON)
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
 
-.PHONY: help release dev demo test lint format operators verify bench wheel clean
+.PHONY: help release dev demo test lint format operators verify bench bench-startup wheel clean
 .NOTPARALLEL:
 
 help:
@@ -24,6 +24,7 @@ help:
 	@echo 'make verify    Run the slow checks: sanitizers, and Arm and Haswell in emulators'
 	@echo 'make bench     Time Twite beside LiteRT and OpenVINO on the models in MODELS=folder'
 	@echo 'make wheel     Build an sdist and self-contained wheels in dist/, and try them'
+	@echo 'make bench-startup  Measure loading time and memory, plain and packed, beside LiteRT'
 	@echo 'make clean     Delete the build'
 
 packages-%:
@@ -96,6 +97,9 @@ bench: dev
 wheel: $(VENV)/installed
 	tools/build-wheel $(PYTHON)
 	tools/check-wheel $(PYTHONS)
+
+bench-startup: dev
+	PYTHONPATH=build/dev/python:tests/python $(PYTHON) bench/startup.py '$(MODELS)' $(BENCH_OPTIONS)
 
 clean:
 	rm -rf build dist

@@ -98,7 +98,10 @@ def measure(runs: list[tuple[Any, Path]], repeats: int) -> list[Start]:
 
 
 def compare_models(arguments: argparse.Namespace, folder: Path) -> None:
-    print("| Model | Ready, ms: package | Twite | LiteRT | First result, ms: Twite | LiteRT | Peak, MB: Twite | LiteRT |")
+    print(
+        "| Model | Ready, ms: package | Twite | LiteRT | First result, ms: Twite | LiteRT", end=""
+    )
+    print(" | Peak, MB: Twite | LiteRT |")
     print("|---" + "|--:" * 7 + "|")
     packed_gains, gains, shares, totals = [], [], [], []
     for path in sorted(arguments.folder.glob("*.tflite")):
@@ -108,15 +111,23 @@ def compare_models(arguments: argparse.Namespace, folder: Path) -> None:
         for_peer.write_bytes(mend_for_peers(path.read_bytes()))
         plain = folder / f"{path.stem}.plain"  # So that all three are equally fresh in the cache.
         plain.write_bytes(path.read_bytes())
-        runs = [(twite.Interpreter, plain), (twite.Interpreter, package), (litert.Interpreter, for_peer)]
+        runs = [
+            (twite.Interpreter, plain),
+            (twite.Interpreter, package),
+            (litert.Interpreter, for_peer),
+        ]
         try:
-            subprocess.run([arguments.twite, "pack", path, "-o", package], check=True, capture_output=True)
+            subprocess.run(
+                [arguments.twite, "pack", path, "-o", package], check=True, capture_output=True
+            )
             ours, packed, peer = measure(runs, arguments.repeats)
         except (ValueError, RuntimeError, subprocess.CalledProcessError, BrokenProcessPool):
             print(f"| {path.stem} | one engine does not run it |")
             continue
         times = (packed.ready, ours.ready, peer.ready, ours.first_result, peer.first_result)
-        cells = [f"{seconds * 1e3:.2f}" for seconds in times] + [f"{it.peak / 1e6:.2f}" for it in (ours, peer)]
+        cells = [f"{seconds * 1e3:.2f}" for seconds in times] + [
+            f"{it.peak / 1e6:.2f}" for it in (ours, peer)
+        ]
         print(f"| {path.stem} | {' | '.join(cells)} |", flush=True)
         if path.stat().st_size > LARGE_BYTES:
             packed_gains.append(peer.ready / packed.ready)
@@ -126,10 +137,12 @@ def compare_models(arguments: argparse.Namespace, folder: Path) -> None:
     mean = statistics.geometric_mean
     print("\nIn geometric mean, against LiteRT on the original:")
     if packed_gains:
-        print(f"- A package is ready {mean(packed_gains):.2f}x as fast, over the {len(packed_gains)} models above 1 MB.")
+        gain, count = mean(packed_gains), len(packed_gains)
+        print(f"- A package is ready {gain:.2f}x as fast, over the {count} models above 1 MB.")
     if gains:
+        gain, count = mean(gains), len(gains)
         total = sum(ours for ours, _ in totals) / sum(peer for _, peer in totals)
-        print(f"- A plain model gives its first result {mean(gains):.2f}x as fast, over {len(gains)} models.")
+        print(f"- A plain model gives its first result {gain:.2f}x as fast, over {count} models.")
         print(f"- It adds {mean(shares):.0%} as much memory at its peak ({total:.0%} in total).")
 
 
@@ -146,7 +159,9 @@ def residual_network(dtype: str, batch: int = 4, rows: int = 128, blocks: int = 
         y = x
         for op, size in (("DEPTHWISE_CONV_2D", (1, 3, 3, 32)), ("CONV_2D", (32, 1, 1, 32))):
             codes = rng.integers(-100, 100, size)
-            weights = g.constant((codes / 500 if real else codes).astype(dtype), None if real else (0.002, 0))
+            weights = g.constant(
+                (codes / 500 if real else codes).astype(dtype), None if real else (0.002, 0)
+            )
             bias = g.constant(np.zeros(32, dtype if real else "int32"), None if real else (1e-4, 0))
             y = g.op(op, y, weights, bias, **window)
         x = g.op("ABS", g.op("ADD", x, y, shape=shape), shape=shape)

@@ -19,6 +19,7 @@ from support import (
 from support.engines import caller
 from support.paths import BUILD_DIR, SHARED
 from support.shared_models import model_names, read_model
+from support.small_models import accumulator, doubler
 from test_shared_models import REFUSED, calls_for
 
 PLUGIN = str(BUILD_DIR / "lib" / "libtwite_delegate.so")
@@ -179,3 +180,35 @@ def test_a_failed_run_reaches_the_host_and_the_next_one_works():
 def test_refuses_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         litert.load_delegate(PLUGIN, options)
+
+
+def packed(twite_command, save, content):
+    source = save(content)
+    twite_command("pack", source, "-o", source.with_suffix(".packed"))
+    return source.with_suffix(".packed").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "name", ["ssd_mobilenet_v1_300_uint8", "dtln_lstm_int8", "mnist_lstm_fp32"]
+)
+def test_a_package_runs_as_its_source_does(name, twite_command, save):
+    package = packed(twite_command, save, read_model(name))
+    calls = calls_for(name)
+    for actual, expected in zip(
+        GUEST.run_calls(package, calls), TWITE.run_calls(read_model(name), calls), strict=True
+    ):
+        assert [y.tobytes() for y in actual] == [y.tobytes() for y in expected]
+
+
+def test_a_package_takes_a_batch(twite_command, save):
+    x = np.arange(15, dtype=np.float32).reshape(5, 3)
+    [[y]] = GUEST.run_calls(packed(twite_command, save, doubler()), [[x]])
+    assert np.array_equal(y, 2 * x)
+
+
+def test_the_signatures_of_a_package_share_state(twite_command, save):
+    interpreter = hosted(packed(twite_command, save, accumulator()))
+    add, read = (interpreter.get_signature_runner(key) for key in ("add", "read"))
+    add(x=np.float32([1, 2]))
+    add(x=np.float32([1, 2]))
+    assert read(x=np.float32([10, 10]))["total"].tolist() == [12, 14]

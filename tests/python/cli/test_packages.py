@@ -37,14 +37,24 @@ def outcome(content, calls, threads=1):
         results = Twite(num_threads=threads).run_calls(content, calls)
     except (ValueError, RuntimeError):
         return None
-    return [[(y.shape, y.tolist() if y.dtype == object else y.tobytes()) for y in ys] for ys in results]
+    return [
+        [(y.shape, y.tolist() if y.dtype == object else y.tobytes()) for y in ys] for ys in results
+    ]
 
 
 def other_isa():
-    return {"avx2": "scalar", "neon": "scalar", "neondot": "neon"}.get(twite.instruction_set(), "avx2")
+    return {"avx2": "scalar", "neon": "scalar", "neondot": "neon"}.get(
+        twite.instruction_set(), "avx2"
+    )
 
 
-@pytest.mark.parametrize("name", model_names() or ["shared is missing"])
+# These take seconds, with a batch on two instruction sets.
+HEAVY = ["captcha_ocr_bilstm_dynrange", "litert_matmul_quant", "mobilevit_xxs_256_dynrange"]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(it, marks=[pytest.mark.slow] * (it in HEAVY)) for it in model_names()]
+)
 def test_public_models_give_the_same_bits_packed(name, save, packed, report, monkeypatch):
     content = read_model(name)
     source = save(content)
@@ -65,7 +75,9 @@ def test_public_models_give_the_same_bits_packed(name, save, packed, report, mon
             assert outcome(package, batches, threads=2) == outcome(content, batches)
 
 
-@pytest.mark.parametrize("name", ["mobilenet_v2_224_uint8", "vww_mobilenet_fp32", "kws_ds_cnn_int8"])
+@pytest.mark.parametrize(
+    "name", ["mobilenet_v2_224_uint8", "vww_mobilenet_fp32", "kws_ds_cnn_int8"]
+)
 def test_a_batch_runs_on_the_executable(name, packed, report):
     shape = [3, *sample_calls(name, 1)[0][0].shape[1:]]
     flags = ["--input-shape", ",".join(map(str, shape))]
@@ -149,7 +161,11 @@ def test_commands_treat_a_package_as_its_source(packed, twite_command, shared, t
 def test_a_package_that_a_tool_has_written_again_still_starts(packed, save, report):
     rewritten = pack(unpack(packed(DIGITS).read_bytes()))
     assert report("inspect", save(rewritten))["package"]["compiled"] == 0
-    image = [np.arange(64, dtype=np.int8).reshape(twite.Interpreter(DIGITS).get_input_details()[0]["shape"])]
+    image = [
+        np.arange(64, dtype=np.int8).reshape(
+            twite.Interpreter(DIGITS).get_input_details()[0]["shape"]
+        )
+    ]
     assert outcome(rewritten, [image]) == outcome(DIGITS.read_bytes(), [image]) is not None
 
 
@@ -194,7 +210,9 @@ def test_eight_processes_share_one_copy_of_the_weights(packed, rng):
     assert weight_bytes > 50e6
 
     command = [BUILD_DIR / "bin" / "twite_raw_runner", path, "1", "2"]
-    processes = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(8)]
+    processes = [
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(8)
+    ]
     request = random_array(rng, "float32", [1, width]).tobytes()
     try:
         for process in processes:  # Each answers once, and then waits.
