@@ -1,5 +1,6 @@
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,15 @@ uint64_t MachineMemory() {
     if (share > 0) least = std::min(least, share);
   }
   return least;
+}
+
+// One call costs about a third less than a fault for each page. Linux takes it from 5.14 on.
+void Prefault(std::span<std::byte> memory) {
+  constexpr size_t kLeastBytes = 32 << 10;
+  constexpr int kPopulateWrite = 23;  // Older C libraries lack MADV_POPULATE_WRITE.
+  if (memory.size() < kLeastBytes) return;
+  const size_t before = reinterpret_cast<uintptr_t>(memory.data()) % sysconf(_SC_PAGESIZE);
+  madvise(memory.data() - before, before + memory.size(), kPopulateWrite);
 }
 
 bool HasArmDotProduct() {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/prefault.h"
+#include "base/os.h"
 #include "graph/derived_store.h"
 
 namespace twite::graph {

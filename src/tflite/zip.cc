@@ -40,17 +40,18 @@ std::optional<int64_t> FindEndRecord(std::span<const std::byte> file) {
   const int64_t last = std::ssize(file) - end_record::kSize;
   const int64_t first = std::max<int64_t>(last - UINT16_MAX, 0);
   // Every load pays for this search, so it goes from one first letter to the next.
-  for (int64_t end = last + 1; end > first;) {
+  std::optional<int64_t> found;
+  for (int64_t at = first; at <= last; ++at) {
     const auto* record = static_cast<const std::byte*>(
-        memrchr(&file[first], end_record::kSignature & 0xff, end - first));
+        std::memchr(&file[at], end_record::kSignature & 0xff, last + 1 - at));
     if (record == nullptr) break;
-    end = record - file.data();
+    at = record - file.data();
     if (Load<uint32_t>(record) == end_record::kSignature &&
-        Load<uint16_t>(record + end_record::kCommentSize) == last - end) {
-      return end;
+        Load<uint16_t>(record + end_record::kCommentSize) == last - at) {
+      found = at;
     }
   }
-  return std::nullopt;
+  return found;
 }
 
 std::optional<Archive> Parse(std::span<const std::byte> file) {
