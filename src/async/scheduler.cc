@@ -36,9 +36,10 @@ int OwnCompletions(const Work& work) {
   return count;
 }
 
-void SignalAll(std::vector<Fence> fences) {
+void SignalAndClose(std::vector<Fence>& fences) {
   // There is nobody to tell of a fence that cannot be written.
-  for (Fence& fence : fences) static_cast<void>(fence.Signal());
+  for (const Fence& fence : fences) static_cast<void>(fence.Signal());
+  fences.clear();
 }
 
 // Closes fences from the back while they are signalled. Fails on one that never can be.
@@ -198,7 +199,7 @@ void Scheduler::Complete(Lock& lock, Work& work, const Status& status) {
   work.state_.store(Work::State::kIdle, std::memory_order_release);
   if (callback || !fences.empty()) {
     lock.unlock();
-    SignalAll(std::move(fences));
+    SignalAndClose(fences);
     const Completion completion = {&work, completions};
     completions = &completion;
     if (callback) (*callback)(status);
@@ -246,13 +247,14 @@ void Scheduler::Submit(Work& work, bool wake) {
 }
 
 void Scheduler::Refuse(Work& work, const Status& status) {
+  std::vector<Fence> fences = std::exchange(work.output_fences_, {});
   work.input_fences_.clear();
   {
     const Lock lock = Locked();
     work.End(status);
     work.status_ = status;
   }
-  SignalAll(std::exchange(work.output_fences_, {}));
+  SignalAndClose(fences);
 }
 
 std::optional<Status> Scheduler::Wait(Work& work, std::optional<Deadline> deadline) {
