@@ -382,7 +382,8 @@ def test_a_hybrid_layer_takes_padding_and_a_sum(rng, isa, monkeypatch):
         y = g.op("CONV_2D", x, g.constant(codes, Quant(0.01, 0)), bias, **options)
         return g.output(g.op("ADD", g.input(other), y, fused_activation_function="RELU"))
 
-    image, other, bias = floats(rng, 2, 8, 9, 12), floats(rng, 2, 4, 5, 21), floats(rng, 21)
+    image, other, bias = floats(rng, 2, 60, 61, 12), floats(rng, 2, 30, 31, 21), floats(rng, 21)
+    image[0, -1, -1, -1], image[1, 0, 0, 0] = 3, -4
     codes = random_array(rng, "int8", [21, 3, 3, 12], -127, 127)
     paddings = [[0, 0], [1, 0], [1, 1], [0, 0]]
     actual = Twite(2).run(build(False))

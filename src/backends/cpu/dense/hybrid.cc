@@ -1,6 +1,7 @@
 // Hybrid layers on the tiles. Each band of the input is quantised as it is staged.
 #include "kernels/simd/dot/hybrid.h"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 
@@ -9,6 +10,7 @@
 #include "backends/cpu/dense/hybrid.h"
 #include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
+#include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
 #include "base/math.h"
@@ -36,6 +38,27 @@ struct HybridProgram {
     return bands.plane_bytes() + RoundUp(bands.band_height() * sizeof(simd::Grid), kAlignment);
   }
 
+  // In pieces that do not depend on the threads, so that a NaN has the same effect with any number.
+  simd::Grid MeasureImage(const float* input, ThreadPool* pool) const {
+    constexpr int32_t kMaxPieces = 16;
+    constexpr int32_t kPieceFloats = 8 << 10;
+    const int32_t size = InputImageSize(layer.shape);
+    const int32_t pieces = std::clamp(size / kPieceFloats / 2 * 2, 1, kMaxPieces);
+    // Whole cache lines keep the loads aligned.
+    const auto start = [&](int32_t piece) {
+      return piece == pieces ? size : ShareStart(size, piece, pieces) / 16 * 16;
+    };
+    portable::FloatRange ranges[kMaxPieces];
+    ParallelFor(pool, pieces, [&](int32_t piece, int /*thread*/) {
+      ranges[piece] = kernels.extremes(input + start(piece), start(piece + 1) - start(piece));
+    });
+    portable::FloatRange all = {0, 0};
+    for (const auto [low, high] : std::span(ranges, pieces)) {
+      all = {std::min(all.min, low), std::max(all.max, high)};
+    }
+    return portable::DynamicQuantize::Span(all.min, all.max);
+  }
+
   void RunImage(const float* input, uint8_t* output, void* const* operands,
                 ThreadPool* pool) const {
     const int32_t channels = layer.shape.input_channels;
@@ -51,8 +74,7 @@ struct HybridProgram {
       fusion.epilogue.Run(rows, residual(rows), task.rows * row_bytes);
     };
     const bool concludes = !fusion.epilogue.empty();
-    simd::Grid whole = {};
-    if (!layer.per_pixel) kernels.measure({input, nullptr, 1, InputImageSize(layer.shape)}, &whole);
+    const simd::Grid whole = layer.per_pixel ? simd::Grid() : MeasureImage(input, pool);
     ParallelFor(pool, bands.task_count(), [&](int32_t index, int thread) {
       const StagedBands::Task task = bands.task(index);
       uint8_t* const codes = static_cast<uint8_t*>(operands[kScratch]) + thread * scratch_bytes();

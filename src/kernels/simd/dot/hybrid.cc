@@ -123,25 +123,27 @@ HWY_INLINE FloatVector LoadUpTo(const float* from, int32_t count) {
                      LoadFirst(reinterpret_cast<const uint8_t*>(from), count * kWordBytes));
 }
 
+portable::FloatRange Extremes(const float* input, int32_t count) {
+  FloatVector low = hn::Zero(Floats());
+  FloatVector high = low;
+  const auto take = [&](FloatVector a, FloatVector b) {
+    low = hn::Min(hn::Min(a, b), low);
+    high = hn::Max(hn::Max(a, b), high);
+  };
+  // Pairs halve the chain of dependent instructions.
+  int32_t i = 0;
+  for (; count - i >= 2 * kLanes; i += 2 * kLanes) {
+    take(hn::LoadU(Floats(), input + i), hn::LoadU(Floats(), input + i + kLanes));
+  }
+  if (i < count)
+    take(LoadUpTo(input + i, count - i), LoadUpTo(input + i + kLanes, count - i - kLanes));
+  return {hn::GetLane(hn::MinOfLanes(Floats(), low)), hn::GetLane(hn::MaxOfLanes(Floats(), high))};
+}
+
 TWITE_FLATTEN void Measure(const Runs& runs, Grid* grids) {
-  const int32_t length = runs.length;
   for (ptrdiff_t run = 0; run < runs.count; ++run) {
-    const float* const input = runs.input + run * length;
-    FloatVector low = hn::Zero(Floats());
-    FloatVector high = low;
-    const auto take = [&](FloatVector a, FloatVector b) {
-      low = hn::Min(hn::Min(a, b), low);
-      high = hn::Max(hn::Max(a, b), high);
-    };
-    // Pairs halve the chain of dependent instructions.
-    int32_t i = 0;
-    for (; i + 2 * kLanes <= length; i += 2 * kLanes) {
-      take(hn::LoadU(Floats(), input + i), hn::LoadU(Floats(), input + i + kLanes));
-    }
-    if (i < length)
-      take(LoadUpTo(input + i, length - i), LoadUpTo(input + i + kLanes, length - i - kLanes));
-    grids[run] = portable::DynamicQuantize::Span(hn::GetLane(hn::MinOfLanes(Floats(), low)),
-                                                 hn::GetLane(hn::MaxOfLanes(Floats(), high)));
+    const auto [low, high] = Extremes(runs.input + run * runs.length, runs.length);
+    grids[run] = portable::DynamicQuantize::Span(low, high);
   }
 }
 
@@ -167,7 +169,8 @@ TWITE_FLATTEN void Quantize(const Runs& runs, const Grid* grids, int32_t grid_st
 
 template <>
 const HybridKernels& CompiledFor<HybridKernels, kTargetIsa>() {
-  static constexpr HybridKernels kKernels = {AllTiles<HybridKernel>(), Measure, Quantize, Panel};
+  static constexpr HybridKernels kKernels = {AllTiles<HybridKernel>(), Extremes, Measure, Quantize,
+                                             Panel};
   return kKernels;
 }
 

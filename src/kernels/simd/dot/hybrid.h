@@ -56,6 +56,8 @@ struct HybridKernels {
   static constexpr bool kUsesDotProduct = true;
 
   TileFunctions tiles;  // Dense only.
+  // The least and the greatest of zero and `count` floats.
+  portable::FloatRange (*extremes)(const float* input, int32_t count);
   // The grid that spans each run.
   void (*measure)(const Runs& runs, Grid* grids);
   // It may write up to a vector past the end of the codes.
