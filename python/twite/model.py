@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import threading
@@ -106,6 +107,7 @@ class Model(_twite.Function):
         super().__init__(source.file, options, self._concurrency, relative)
         self._source = source
         self._view = view
+        self._compile_tried = False
         self._signatures: dict[str, Model] | None = None
         self._queue: TaskQueue | None = None
         # By process: the runner that the tasks of all relatives that use the state line up behind.
@@ -252,6 +254,10 @@ class Model(_twite.Function):
     @property
     def stateful(self) -> bool:
         """Whether a call depends on earlier ones, as with a streaming or recurrent model."""
+        if not self._compile_tried:  # Some operators' state shows only once they are compiled.
+            with contextlib.suppress(ValueError, RuntimeError, MemoryError):
+                self._compile()
+            self._compile_tried = True
         return self._has_state()
 
     @property
@@ -304,6 +310,7 @@ class Model(_twite.Function):
     def _compiled(self) -> Model:
         if all(None not in (spec.shape or ()) for spec in self.inputs):
             self._compile()
+            self._compile_tried = True
             self.outputs = self._describe_outputs(shapes_known=True)
         return self
 
@@ -332,7 +339,10 @@ class Model(_twite.Function):
         if self._queue is None or self._queue.process != process:
             with self._making_runner:
                 if self._queue is None or self._queue.process != process:
-                    runner = _twite.Runner(self, self._first_runners.get(process))
+                    shares = self.stateful or self._source.settings.delegates
+                    runner = _twite.Runner(
+                        self, self._first_runners.get(process) if shares else None
+                    )
                     if runner.ordered():
                         self._first_runners.setdefault(process, runner)
                     self._queue = TaskQueue(runner, self.inputs, self.outputs)

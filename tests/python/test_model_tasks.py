@@ -89,6 +89,15 @@ def test_calls_and_tasks_use_the_state_in_order():
         assert middle.result(PATIENCE)["total"][0] == 3 * round + 2
 
 
+def test_state_that_the_file_does_not_declare():
+    g = Graph()
+    x = g.input("int16", [2], shape_signature=[-1])
+    g.output(g.custom("SignalDelay", x, options={"delay_length": 2}, shape=[2]))
+    model = twite.load(g.build())
+    assert model.submit([1, 2]).result(PATIENCE)[0].tolist() == [0, 0]
+    assert model([3, 4])[0].tolist() == [1, 2]
+
+
 def test_cancelling_ends_a_loop():
     model = twite.load(endless_loop(), concurrency=1)
 
