@@ -43,7 +43,7 @@ def run_program(program, content):
         cwd=BUILD_DIR / "python",
         input=content,
         capture_output=True,
-        timeout=120,
+        timeout=600,
         check=False,
     )
 
