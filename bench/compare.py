@@ -11,8 +11,10 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import report
-from engines import versions
+from engines import twin_loaders, versions
 from measure import Measurement, measure
+
+PEERS = ["LiteRT", "OpenVINO"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -21,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--filter", type=re.compile, default="", help="a regex for model names")
     parser.add_argument("--threads", type=int, default=1, help="for every engine (default: 1)")
     parser.add_argument("--seconds", type=float, default=2, help="time for a model (default: 2)")
+    parser.add_argument("--without", action="append", default=[], choices=PEERS, help="skip a peer")
     parser.add_argument("--output", type=Path, help="a folder for results.md and results.svg")
     arguments = parser.parse_args()
     if arguments.threads < 1:
@@ -39,11 +42,12 @@ def silence_logs() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def measure_apart(path: Path, threads: int, seconds: float) -> Measurement:
+def measure_apart(path: Path, arguments: argparse.Namespace) -> Measurement:
     """Each model has a process of its own, so that a crash loses only its row."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), silence_logs) as process:
         try:
-            return process.submit(measure, path, threads, seconds).result()
+            settings = arguments.threads, arguments.seconds, arguments.without
+            return process.submit(measure, path, *settings).result()
         except BrokenProcessPool:
             return Measurement(path.stem, failures={"one engine": "the process crashed"})
 
@@ -58,12 +62,14 @@ def main() -> None:
 
     engines = ", ".join(f"{name} {version}" for name, version in versions().items())
     title = f"{engines}; threads: {arguments.threads}"
-    width = max(len("Model"), *(len(path.stem) for path in arguments.models))
-    show(f"{title}\n\n{report.header(width)}")
+    twins = sorted({name for path in arguments.models for name in twin_loaders(path)})
+    columns = ["Twite", *(peer for peer in PEERS if peer not in arguments.without), *twins]
+    table = report.Table(columns, [path.stem for path in arguments.models], arguments.threads)
+    show(f"{title}\n\n{table.header()}")
     results = []
     for path in arguments.models:
-        results.append(measure_apart(path, arguments.threads, arguments.seconds))
-        show(report.row(results[-1], width))
+        results.append(measure_apart(path, arguments))
+        show(table.row(results[-1]))
     show(f"\n{report.summary(results)}")
 
     if arguments.output:

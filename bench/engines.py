@@ -24,6 +24,7 @@ import openvino  # noqa: E402
 
 Arrays = list[NDArray[Any]]
 Inference = Callable[[], Arrays | twite.Outputs]
+Loader = Callable[[Path, int, Arrays], Inference]
 
 QUANTIZED_DIMENSION_SLOT = 16
 
@@ -74,7 +75,45 @@ def load_openvino(core: Any, path: Path, threads: int, inputs: Arrays) -> Infere
     return infer
 
 
-def loaders() -> dict[str, Callable[[Path, int, Arrays], Inference]]:
+def load_onnx_runtime(twin: Path, _path: Path, threads: int, inputs: Arrays) -> Inference:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(twin, options, ["CPUExecutionProvider"])
+    feeds = {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)}
+    return partial(session.run, None, feeds)
+
+
+def load_ncnn(twin: Path, _path: Path, threads: int, inputs: Arrays) -> Inference:
+    import ncnn
+
+    net = ncnn.Net()
+    net.opt.num_threads = threads
+    for lossy in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
+        setattr(net.opt, f"use_{lossy}", False)
+    if net.load_param(str(twin)) != 0 or net.load_model(str(twin.with_suffix(".bin"))) != 0:
+        raise ValueError(f"cannot load {twin.name}")
+
+    def infer() -> Arrays:
+        extractor = net.create_extractor()
+        for name, x in zip(net.input_names(), inputs, strict=True):
+            extractor.input(name, ncnn.Mat(x[0]))  # It has no batch axis.
+        return [np.array(extractor.extract(name)[1]) for name in net.output_names()]
+
+    return infer
+
+
+# These run a twin of the model, if one lies beside it with this suffix.
+TWINS = {"ONNX Runtime": (".onnx", load_onnx_runtime), "ncnn": (".ncnn.param", load_ncnn)}
+
+
+def twin_loaders(path: Path) -> dict[str, Loader]:
+    twins = {name: (path.with_suffix(suffix), load) for name, (suffix, load) in TWINS.items()}
+    return {name: partial(load, twin) for name, (twin, load) in twins.items() if twin.exists()}
+
+
+def loaders(path: Path) -> dict[str, Loader]:
     """By name, with Twite first."""
     core = openvino.Core()
     core.get_versions("CPU")  # Loads the plugin, so that no model's load time includes it.
@@ -82,6 +121,7 @@ def loaders() -> dict[str, Callable[[Path, int, Arrays], Inference]]:
         "Twite": load_twite,
         "LiteRT": partial(load_interpreter, litert.Interpreter),
         "OpenVINO": partial(load_openvino, core),
+        **twin_loaders(path),
     }
 
 

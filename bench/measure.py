@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import gc
+import math
 import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from engines import Arrays, Inference, loaders, make_inputs, mend_for_peers
+from engines import Arrays, Inference, Loader, load_twite, loaders, make_inputs, mend_for_peers
+from roofline import roofline_seconds
 
 import twite
 
@@ -30,31 +32,46 @@ class Measurement:
     seconds: dict[str, float] = field(default_factory=dict)
     load_seconds: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    # What the model's multiply-accumulates would take at the peak rate of the threads given.
-    floor_seconds: float = 0
+    # The least time that the threads given could take: see roofline.py.
+    roofline_seconds: float = 0
+    # Twite's time on one thread, if it was given more.
+    alone_seconds: float | None = None
 
     @property
     def speedup(self) -> float | None:
-        """Over the faster peer."""
+        """Over the fastest peer."""
         peers = [seconds for engine, seconds in self.seconds.items() if engine != "Twite"]
         return min(peers) / self.seconds["Twite"] if peers and "Twite" in self.seconds else None
 
+    @property
+    def of_roofline(self) -> float:
+        return self.roofline_seconds / self.seconds.get("Twite", math.inf)
 
-def measure(path: Path, threads: int, budget_seconds: float) -> Measurement:
+    @property
+    def thread_gain(self) -> float | None:
+        return self.alone_seconds and self.alone_seconds / self.seconds["Twite"]
+
+
+def measure(path: Path, threads: int, budget_seconds: float, skipped: list[str]) -> Measurement:
     result = Measurement(path.stem)
     try:
         interpreter = twite.Interpreter(path)
         inputs = make_inputs(interpreter)
         result.group = classify(interpreter)
-        result.floor_seconds = floor_seconds(interpreter) / threads
+        result.roofline_seconds = roofline_seconds(interpreter, path) / threads
     except (ValueError, RuntimeError) as error:
         result.failures["Twite"] = str(error)
         return result
+    del interpreter
     with tempfile.TemporaryDirectory() as folder:
         for_peers = Path(folder) / "model.tflite"
         for_peers.write_bytes(mend_for_peers(path.read_bytes()))
-        engines = load_engines(path, for_peers, threads, inputs, result)
+        chosen = {name: load for name, load in loaders(path).items() if name not in skipped}
+        engines = load_engines(chosen, path, for_peers, threads, inputs, result)
+        if threads > 1 and "Twite" in engines:
+            engines["alone"] = load_twite(path, 1, inputs)
         result.seconds = take_turns(engines, budget_seconds)
+        result.alone_seconds = result.seconds.pop("alone", None)
     return result
 
 
@@ -66,23 +83,17 @@ def classify(interpreter: twite.Interpreter) -> str:
     return "integer" if codes > sum(kind.kind == "f" for kind in results) else "float"
 
 
-def floor_seconds(interpreter: twite.Interpreter) -> float:
-    plan = interpreter._get_plan_details()
-    work = [(step["multiply_accumulates"], step["integer"]) for step in plan["steps"]]
-    total = sum(count for count, _ in work)
-    integer_peak, float_peak = twite.measure_multiply_peak()
-    if total == 0 or integer_peak == 0:
-        return 0
-    planned = sum(count / (integer_peak if integer else float_peak) for count, integer in work)
-    return float(planned * plan["multiply_accumulates"] / total)
-
-
 def load_engines(
-    path: Path, for_peers: Path, threads: int, inputs: Arrays, result: Measurement
+    chosen: dict[str, Loader],
+    path: Path,
+    for_peers: Path,
+    threads: int,
+    inputs: Arrays,
+    result: Measurement,
 ) -> dict[str, Inference]:
     engines = {}
     expected_sizes = None
-    for name, load in loaders().items():
+    for name, load in chosen.items():
         try:
             times: list[float] = []
             while len(times) < LOADS and sum(times) < SLOW_LOAD_SECONDS:

@@ -34,8 +34,8 @@ class Joined(nn.Module):  # type: ignore[misc]
         return self.join(x, self.body(x))
 
 
-def classifier(channels: int) -> list[Any]:
-    return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 40)]
+def classifier(channels: int, classes: int = 40) -> list[Any]:
+    return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes)]
 
 
 def resnet() -> Any:
@@ -71,9 +71,12 @@ def efficientnet() -> Any:
     )
 
 
-def bert() -> Any:
-    layers = [nn.TransformerEncoderLayer(64, 4, 256, 0, "gelu", batch_first=True) for _ in range(2)]
-    return nn.Sequential(nn.Embedding(VOCABULARY, 64), nn.LayerNorm(64), *layers)
+def bert(width: int = 64, heads: int = 4, depth: int = 2, vocabulary: int = VOCABULARY) -> Any:
+    layers = [
+        nn.TransformerEncoderLayer(width, heads, 4 * width, 0, "gelu", batch_first=True)
+        for _ in range(depth)
+    ]
+    return nn.Sequential(nn.Embedding(vocabulary, width), nn.LayerNorm(width), *layers)
 
 
 class Gru(nn.Module):  # type: ignore[misc]
