@@ -125,6 +125,22 @@ struct Int8Step {
     asm("vpaddd %1, %0, %0" : "+x"(raw) : "x"(products));
     sum.raw = raw;
   }
+
+  // The same, for the even bytes and then the odd ones. Volatile keeps the compiler from starting
+  // more products than it has registers for.
+  static HWY_INLINE IntVector LoadHalf(const uint8_t* words, int half) {
+    asm volatile("" : "+r"(words));
+    const Operand both = Weights(LoadSum(words));
+    return {half == 0 ? both.even : both.odd};
+  }
+  static HWY_INLINE void AccumulateHalf(Sum& sum, IntVector activations, IntVector weights) {
+    auto raw = sum.raw;
+    __m256i products;
+    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                 : "+x"(raw), "=&x"(products)
+                 : "x"(activations.raw), "x"(weights.raw));
+    sum.raw = raw;
+  }
 #endif
 
   static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return Weights(LoadSum(words)); }

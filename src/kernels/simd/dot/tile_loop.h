@@ -28,6 +28,53 @@ HWY_INLINE void AccumulateInFours(IntVector& sum, const uint8_t*& input, ptrdiff
   sum = hn::Add(hn::Add(parts[0], parts[1]), hn::Add(parts[2], parts[3]));
 }
 
+// Whether a dense tile goes by AccumulateWidened.
+template <typename Step>
+inline constexpr bool kWidens = sizeof(typename Step::Operand) > kVectorBytes;
+
+// For a step whose operands are two halves. Activations are widened a vector at a time, and the
+// halves take turns, which leaves registers for half as many rows again and saves a fifth of the
+// instructions.
+template <typename Step, int kRows, int kVectors>
+HWY_INLINE void AccumulateWidened(IntVector (&sums)[kRows][kVectors], const uint8_t* input,
+                                  const ptrdiff_t (&positions)[kRows], const uint8_t* words,
+                                  ptrdiff_t count, uintptr_t& prefetch, ptrdiff_t prefetch_step) {
+  alignas(kVectorBytes) typename Step::Operand widened[kRows];
+  for (; count > 0; count -= kLanes, input += kVectorBytes) {
+    const ptrdiff_t length = HWY_MIN(count, kLanes);
+    const auto wanted = hn::FirstN(Int32s(), length);
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const uint8_t* const run = input + positions[row];
+      widened[row] = Step::Activations(
+          length == kLanes
+              ? Step::LoadSum(run)
+              : hn::MaskedLoad(wanted, Int32s(), reinterpret_cast<const int32_t*>(run)));
+    }
+    const auto* word = reinterpret_cast<const uint8_t*>(widened);
+    asm volatile("" : "+r"(word) : : "memory");  // They are to stay in memory.
+    for (const uint8_t* const end = word + length * kWordBytes; word != end;
+         word += kWordBytes, words += kVectors * kVectorBytes) {
+      __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+      prefetch += prefetch_step;
+      TWITE_UNROLL
+      for (int half = 0; half < 2; ++half) {
+        IntVector weights[kVectors];
+        TWITE_UNROLL
+        for (int v = 0; v < kVectors; ++v)
+          weights[v] = Step::LoadHalf(words + v * kVectorBytes, half);
+        TWITE_UNROLL
+        for (int row = 0; row < kRows; ++row) {
+          const IntVector activations = Step::BroadcastWord(word + (2 * row + half) * kVectorBytes);
+          TWITE_UNROLL
+          for (int v = 0; v < kVectors; ++v)
+            Step::AccumulateHalf(sums[row][v], activations, weights[v]);
+        }
+      }
+    }
+  }
+}
+
 // A Kernel supplies:
 //   Step         the multiply-accumulate;
 //   kHeaderRows  the rows of a block before its weights;
@@ -63,6 +110,11 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
   do {
     const uint8_t* input = job.input + tap->input;
     const uint8_t* words = job.block + (Kernel::kHeaderRows + tap->word) * kRowBytes;
+    if constexpr (!kLanewise && kWidens<Step> && kRows > 1) {
+      AccumulateWidened<Step>(sums, input, positions, words, tap->count, prefetch,
+                              job.prefetch_step);
+      continue;
+    }
     const uint8_t* const last_words = words + (tap->count - 1) * kRowBytes;
     if constexpr (!kLanewise && kRows * kVectors == 1 && hwy::IsSame<Step, Int8Step>()) {
       AccumulateInFours(sums[0][0], input, positions[0], words, last_words);
@@ -105,16 +157,16 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
 // As many positions as leave registers for the operands, up to the eight for which x86 has
 // pointers.
 template <typename Step>
-constexpr int TileRows(int vectors) {
-  constexpr int kOperandRegisters = sizeof(typename Step::Operand) / kVectorBytes;
-  constexpr int kTemporaries = kOperandRegisters > 1 ? 2 : 0;
-  const int rows = (kRegisters - kTemporaries - (vectors + 1) * kOperandRegisters) / vectors;
+constexpr int TileRows(int vectors, bool lanewise) {
+  const int each = kWidens<Step> && lanewise ? 2 : 1;
+  const int temporaries = kWidens<Step> ? each : 0;
+  const int rows = (kRegisters - temporaries - (vectors + 1) * each) / vectors;
   return rows < 8 ? rows : 8;
 }
 
 template <typename Kernel, bool kLanewise, int kVectors>
 HWY_NOINLINE void Tiles(const TileJob& job) {
-  constexpr int kRows = TileRows<typename Kernel::Step>(kVectors);
+  constexpr int kRows = TileRows<typename Kernel::Step>(kVectors, kLanewise);
   const ptrdiff_t count = job.position_count;
   // Prefetching an unmapped address walks the page tables each time.
   uintptr_t prefetch =
@@ -142,7 +194,7 @@ constexpr TileFunctions AllTiles() {
   TileFunctions all = {kLanes};
   if constexpr (kVectors > 1) all = AllTiles<Kernel, kVectors - 1>();
   all.max_vectors = kVectors;
-  all.rows[kVectors - 1] = TileRows<typename Kernel::Step>(kVectors);
+  all.rows[kVectors - 1] = TileRows<typename Kernel::Step>(kVectors, false);
   all.dense[kVectors - 1] = Kernel::template Run<false, kVectors>;
   all.lanewise[kVectors - 1] = Kernel::template Run<true, kVectors>;
   return all;
