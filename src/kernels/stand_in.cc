@@ -50,7 +50,7 @@ void StandIn(FloatKernels& kernels, Isa isa) {
     const bool whole_vector = &split + 1 == std::end(kernels.split);
     StandIn(split.tiles, isa);
     split.tiles.max_vectors = std::min(split.tiles.max_vectors, whole_vector ? 2 : 3);
-    if (whole_vector) split.ways = split.tiles.lanes;
+    if (whole_vector || split.tiles.lanes == 4) split.ways = split.tiles.lanes;
   }
 }
 

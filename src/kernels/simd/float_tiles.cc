@@ -76,6 +76,9 @@ struct SplitKernel {
   }
 };
 
+// On Arm, spreading a pair costs more than it saves.
+constexpr int kFewestWays = kLanes == 4 ? 4 : 2;
+
 // Wider blocks than these would do as well with fewer ways.
 template <int kCount, int kVectors>
 constexpr SplitTiles Split() {
@@ -86,8 +89,8 @@ constexpr SplitTiles Split() {
 
 template <>
 const FloatKernels& CompiledFor<FloatKernels, kTargetIsa>() {
-  static constexpr FloatKernels kKernels = {AllTiles<FloatKernel>(),
-                                            {Split<2, 3>(), Split<4, 3>(), Split<kLanes, 2>()}};
+  static constexpr FloatKernels kKernels = {
+      AllTiles<FloatKernel>(), {Split<kFewestWays, 3>(), Split<4, 3>(), Split<kLanes, 2>()}};
   return kKernels;
 }
 
