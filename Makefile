@@ -10,7 +10,7 @@ BENCH_OPTIONS ?=
 # For `make wheel`: the Pythons to try it on.
 PYTHONS ?= $(PYTHON)
 
-CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h')
 
 .PHONY: help release dev demo test lint format operators verify bench bench-startup wheel clean
 .NOTPARALLEL:
