@@ -21,6 +21,7 @@ namespace {
 using Vector = std::vector<float>;
 constexpr size_t kPage = 4096;
 constexpr int32_t kUnits = 32;
+constexpr size_t kLayerBytes = sizeof(float) * kUnits * kUnits;
 
 // Dense layers, each of whose weights all have one value.
 tflite::Model Layers(const Vector& values) {
@@ -136,6 +137,32 @@ class OpenCl : public testing::Test {
 
   static inline const InstanceOptions kOptions = {.backend = "opencl"};
 };
+
+TEST_F(OpenCl, ModelsOfOneContextUploadEqualWeightsOnce) {
+  const Context context;
+  const auto open = [&](const Vector& values) {
+    return ValueOrThrow(
+        Instance::Create(MakeModel(Layers(values), {.context = context}), kOptions));
+  };
+  const Vector input(kUnits, 1);
+  {
+    Instance day = open({1, 2});
+    Instance night = open({1, 3});
+    ASSERT_OK(day.Prepare());
+    ASSERT_OK(night.Prepare());
+    // Three of the four layers differ, and one vector of zeros is the bias of all.
+    const CacheStatistics prepared = context.statistics();
+    EXPECT_EQ(prepared.bytes, 3 * kLayerBytes + sizeof(float) * kUnits);
+    EXPECT_EQ(prepared.misses, 4);
+    for (int turn = 0; turn < 3; ++turn) {
+      EXPECT_EQ(Call(day, input), Vector(kUnits, 2 * kUnits * kUnits));
+      EXPECT_EQ(Call(night, input), Vector(kUnits, 3 * kUnits * kUnits));
+    }
+    EXPECT_EQ(context.statistics().misses, prepared.misses);
+    EXPECT_EQ(ValueOrThrow(day.Describe()).weight_bytes, 0);
+  }
+  EXPECT_EQ(context.statistics().bytes, 0);
+}
 
 // A task on two slices of one pool, for a device that works in the host's memory.
 class OpenClInPlace : public OpenCl {
