@@ -98,6 +98,12 @@ struct HybridProgram {
         job.real = {layer.range.min, layer.range.max, fusion.curve,
                     fusion.slopes.empty() ? nullptr : &fusion.slopes[block.first_channel]};
         if (fusion.tiles_add) job.residual = residual(job.output);
+        if (&block != &task.blocks.back() && job.position_count >= 2 * block.tile_rows) {
+          // The next block arrives from the far cache while this one is in use.
+          const auto bytes = static_cast<int32_t>((&block + 1)->offset - block.offset);
+          job.prefetch = reinterpret_cast<uintptr_t>(job.block + bytes);
+          job.prefetch_step = bytes / bands.words() / (job.position_count / block.tile_rows) + 1;
+        }
         block.tile(job);
       }
       if (concludes && bands.slices() == 1) conclude(task);
