@@ -39,4 +39,18 @@ std::vector<int32_t> ParseSizes(std::string_view text, std::string_view flag) {
   return sizes;
 }
 
+uint64_t ParseAmount(std::string_view text, std::string_view flag) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  const std::string unit = io::LowerCase(std::string(io::Trim({end, text.end()})));
+  int shift = 0;
+  for (const std::string prefix : {"", "k", "m", "g"}) {
+    const bool matches = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+    if (error == std::errc() && matches && number <= UINT64_MAX >> shift) return number << shift;
+    shift += 10;
+  }
+  BadArgument("{} takes a number of bytes or items, such as 36000, 64K or 1M, but got '{}'", flag,
+              text);
+}
+
 }  // namespace twite::cli

@@ -13,4 +13,7 @@ std::vector<double> ParseNumbers(std::string_view text, std::string_view flag);
 // The same, for whole numbers that are not negative. It also takes "1x224x224x3".
 std::vector<int32_t> ParseSizes(std::string_view text, std::string_view flag);
 
+// A whole number, perhaps with a binary unit: "36000", "64K", "2GiB".
+uint64_t ParseAmount(std::string_view text, std::string_view flag);
+
 }  // namespace twite::cli

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/failure.h"
 #include "cli/numbers.h"
+#include "io/text.h"
 
 namespace twite::cli {
 namespace {
@@ -46,6 +47,25 @@ void ApplyDelegate(Instance& instance, const SessionOptions& options) {
   }
 }
 
+void SetLimit(const std::string& setting, Limits& limits) {
+  static constexpr std::pair<std::string_view, uint64_t Limits::*> kFields[] = {
+      {"file_bytes", &Limits::file_bytes},
+      {"memory_bytes", &Limits::memory_bytes},
+      {"folding_bytes", &Limits::folding_bytes},
+      {"tensors", &Limits::tensors},
+      {"operators", &Limits::operators},
+      {"nesting", &Limits::nesting},
+      {"rank", &Limits::rank}};
+  std::vector<std::string> names;
+  for (const auto& [name, field] : kFields) {
+    if (setting.starts_with(names.emplace_back(name) + '=')) {
+      limits.*field = ParseAmount(setting.substr(name.size() + 1), Format("--limit {}", name));
+      return;
+    }
+  }
+  BadArgument("--limit takes NAME=N, where NAME is one of {}, but got '{}'", Join(names), setting);
+}
+
 }  // namespace
 
 void AddSessionFlags(Flags& flags, SessionOptions& options) {
@@ -56,6 +76,8 @@ void AddSessionFlags(Flags& flags, SessionOptions& options) {
                  "Resize an input, as in 4,224,224,3; repeat it for other inputs");
   flags.Repeated("--kernels LIBRARY", options.model.kernel_libraries,
                  "Load custom operators from a shared library; it can be repeated");
+  flags.Repeated("--limit NAME=N", options.limits,
+                 "Change a limit on the model, as in memory_bytes=64M; it can be repeated");
   AddPackedModelFlag(flags, options);
 }
 
@@ -84,7 +106,9 @@ void AddTensorFlag(Flags& flags, SessionOptions& options) {
 }
 
 Model LoadModel(const std::string& path, const SessionOptions& options) {
-  return ValueOrThrow(Model::Load(path, options.model));
+  ModelOptions model = options.model;
+  for (const std::string& setting : options.limits) SetLimit(setting, model.limits);
+  return ValueOrThrow(Model::Load(path, model));
 }
 
 int SubgraphOf(const Model& model, const std::string& key) {
@@ -92,7 +116,7 @@ int SubgraphOf(const Model& model, const std::string& key) {
   std::vector<std::string> keys;
   for (const Signature& signature : model.signatures()) {
     if (signature.key == key) return signature.subgraph;
-    keys.push_back(signature.key);
+    keys.push_back(io::Printable(signature.key));
   }
   BadArgument("there is no signature '{}'; the model has {}", key,
               keys.empty() ? "none" : Join(keys));

@@ -15,6 +15,7 @@ struct SessionOptions {
   ModelOptions model;
   InstanceOptions instance;
   std::vector<std::string> input_shapes;  // "1,96,96,3" by position, or "name=1,96,96,3".
+  std::vector<std::string> limits;        // "memory_bytes=64M".
   std::string delegate;
   std::vector<std::string> delegate_options;  // "key=value".
   std::vector<std::string> tensors;           // Inner ones to keep, by name or index.

@@ -5,6 +5,7 @@
 #include <stb_image_write.h>
 
 #include <algorithm>
+#include <charconv>
 #include <climits>
 #include <memory>
 
@@ -55,13 +56,49 @@ struct Source {
 
 [[noreturn]] void FailToDecode(const char* reason) {
   Fail(StatusCode::kIoError,
-       "cannot decode it as an image ({}); PNG, JPEG, BMP, GIF and PNM files are read",
+       "cannot decode it as an image ({}); PNG, JPEG, BMP, GIF and binary PNM files are read",
        reason != nullptr ? reason : "damaged");
+}
+
+// Takes the next number from the header of a PNM file, with the one space that ends it.
+uint32_t TakeNumber(std::string_view& rest) {
+  const auto skip_to = [&](size_t place) { rest.remove_prefix(std::min(place, rest.size())); };
+  while (skip_to(rest.find_first_not_of(" \t\r\n")), rest.starts_with('#')) {
+    skip_to(rest.find_first_of("\r\n"));
+  }
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
+  if (error != std::errc()) FailToDecode("damaged header");
+  skip_to(end - rest.begin() + 1);
+  return number;
+}
+
+// A PNM file says which value is white. The decoder takes that to be 255, and gets the byte order
+// of wider samples wrong, so it is given only files for which 255 is right.
+std::string WithByteSamples(std::string_view file) {
+  std::string_view rest = file.substr(2);
+  const uint32_t width = TakeNumber(rest);
+  const uint32_t height = TakeNumber(rest);
+  const uint32_t white = TakeNumber(rest);
+  if (white == 0 || white > UINT16_MAX) FailToDecode("damaged header");
+  const size_t step = white > UINT8_MAX ? 2 : 1;
+  const size_t samples = size_t{std::min<uint32_t>(width, INT32_MAX)} * height;
+  if (rest.size() / step / (file[1] == '6' ? 3 : 1) < samples) FailToDecode("it is cut short");
+  std::string plain = Format("{} {} {} 255\n", file.substr(0, 2), width, height);
+  for (size_t i = 0; i + step <= rest.size(); i += step) {
+    const uint8_t* sample = Bytes(rest) + i;
+    const uint32_t value =
+        std::min<uint32_t>(step == 2 ? sample[0] << 8 | sample[1] : *sample, white);
+    plain += static_cast<char>((value * UINT8_MAX + white / 2) / white);
+  }
+  return plain;
 }
 
 }  // namespace
 
 Image DecodeImage(std::string_view file, int channels) {
+  std::string plain;
+  if (file.starts_with("P5") || file.starts_with("P6")) file = plain = WithByteSamples(file);
   int width = 0;
   int height = 0;
   int stored_channels = 0;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "tflite/constants.h"
+#include "tflite/printable.h"
 
 namespace twite::runtime {
 
@@ -58,7 +59,7 @@ void Port::RequireSize(size_t bytes) const {
        info_, info_.bytes(), bytes);
 }
 
-std::string Port::Describe() const { return Format("{} \"{}\"", role_, name_); }
+std::string Port::Describe() const { return Format("{} \"{}\"", role_, tflite::Printable(name_)); }
 
 std::vector<Port> MakePorts(std::string_view role, const tflite::Subgraph& subgraph,
                             const std::vector<int>& tensors,
@@ -83,7 +84,7 @@ int FindPort(const std::vector<Port>& ports, std::string_view role, std::string_
   if (found != ports.end()) return static_cast<int>(found - ports.begin());
   std::string known;
   for (const Port& port : ports)
-    known += Format("{}\"{}\"", known.empty() ? "" : ", ", port.name());
+    known += Format("{}\"{}\"", known.empty() ? "" : ", ", tflite::Printable(port.name()));
   Fail(StatusCode::kInvalidArgument, "there is no {} \"{}\"; the model has {}", role, name,
        known.empty() ? "none" : known);
 }

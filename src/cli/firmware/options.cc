@@ -1,12 +1,11 @@
 #include "cli/firmware/options.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "cli/console.h"
 #include "cli/failure.h"
+#include "cli/numbers.h"
 #include "codegen/spelling.h"
-#include "io/text.h"
 #include "runtime/compiled_model.h"
 #include "sim/faults.h"
 
@@ -14,15 +13,9 @@ namespace twite::cli {
 namespace {
 
 size_t ParseBytes(std::string_view text, std::string_view flag) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  const std::string unit = io::LowerCase({end, text.end()});
-  if (error == std::errc()) {
-    if (unit.empty()) return number;
-    if (unit == "k" || unit == "kb" || unit == "kib") return size_t{number} << 10;
-    if (unit == "m" || unit == "mb" || unit == "mib") return size_t{number} << 20;
-  }
-  BadArgument("{} takes a number of bytes, such as 36000, 64K or 1M, but got '{}'", flag, text);
+  const uint64_t bytes = ParseAmount(text, flag);
+  if (bytes > UINT32_MAX) BadArgument("{}: '{}' is more than a 32-bit device has", flag, text);
+  return bytes;
 }
 
 std::vector<codegen::Area> ParseRegions(const std::vector<std::string>& texts) {

@@ -18,7 +18,7 @@ enum class Kind { kImage, kSound, kNpy, kRaw, kText };
 
 // It lists images that cannot be decoded too, so that they get that error and not one about size.
 constexpr std::array<std::pair<Kind, std::string_view>, 5> kExtensions = {{
-    {Kind::kImage, ".png .jpg .jpeg .jfif .bmp .gif .pgm .ppm .webp .heic .avif .tif .tiff "},
+    {Kind::kImage, ".png .jpg .jpeg .jfif .bmp .gif .pgm .ppm .pnm .webp .heic .avif .tif .tiff "},
     {Kind::kSound, ".wav .flac .ogg .mp3 "},
     {Kind::kNpy, ".npy .npz "},
     {Kind::kRaw, ".bin .raw "},
@@ -139,7 +139,7 @@ Fed Feed(Session& session, const Sample& sample, const InputOptions& options) {
     } else {
       const SharedBytes file = MapFile(source.path);
       FileReader reader = {source, input, session.metadata.inputs[i], options, fed};
-      At(Format("{} (for input '{}')", source.path, session.instance.input_name(i)),
+      At(Format("{} (for input '{}')", source.path, io::Printable(session.instance.input_name(i))),
          [&] { session.SetInput(i, reader.Read(file.span())); });
     }
   }

@@ -7,6 +7,7 @@
 #include "cli/failure.h"
 #include "cli/input/feed.h"
 #include "io/audio.h"
+#include "io/text.h"
 
 namespace twite::cli {
 namespace {
@@ -83,7 +84,8 @@ void RequireAll(const Session& session, const std::vector<Source>& sources) {
   std::vector<std::string> missing;
   for (int i = 0; i < std::ssize(sources); ++i) {
     if (!sources[i].path.empty() || sources[i].text) continue;
-    missing.push_back(Format("'{}' ({})", session.instance.input_name(i), session.inputs[i]));
+    missing.push_back(
+        Format("'{}' ({})", io::Printable(session.instance.input_name(i)), session.inputs[i]));
   }
   if (missing.empty()) return;
   BadArgument("nothing is given for the input {}; add a file, or pass --zeros", Join(missing));

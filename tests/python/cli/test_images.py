@@ -51,6 +51,16 @@ def test_sixteen_bit_png_keeps_its_high_byte(echo, fed, save, rng):
     assert_array_equal(fed(echo("uint8", [6, 7]), save(Image.fromarray(deep))), deep >> 8)
 
 
+@pytest.mark.parametrize("white", [15, 255, 1023, 65535])
+@pytest.mark.parametrize(("magic", "channels"), [("P5", 1), ("P6", 3)])
+def test_pnm_of_any_depth(echo, fed, save, rng, magic, channels, white):
+    samples = rng.integers(0, white, (6, 7, channels), endpoint=True)
+    header = f"{magic}\n# 1 camera\n7 6\n{white}\n".encode()
+    path = save(header + samples.astype(">u2" if white > 255 else "u1").tobytes(), "frame.PNM")
+    expected = np.broadcast_to(samples * 255 / white, (6, 7, 3))
+    assert_allclose(fed(echo("uint8", [6, 7, 3]), path), expected, atol=0.5)
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_jpeg_is_turned_upright(echo, fed, save, photo, orientation):
     exif = Image.Exif()

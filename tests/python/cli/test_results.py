@@ -126,6 +126,23 @@ def test_tensor_names_stay_text(echo, save, twite_command, report, name):
         assert report(*arguments)["outputs"][0]["name"] == expected
 
 
+def test_names_stay_text_in_every_command_and_error(save, twite_command, refused):
+    name = HOSTILE + "\nline"
+    g = Graph(name)
+    x = g.input("float32", [1, 2], name=name)
+    y = g.op("FULLY_CONNECTED", x, np.ones((2, 2), "float32"), shape=[1, 2])
+    y.table.name = g.model.description = name + "2"
+    g.output(y).signature(name, {name: x}, {name: y})
+    model, good = save(g, "mö del.TFLITE"), save(np.ones((1, 2), "float32"), "IN PUT.NPY")
+    commands = [["check"], ["bench", "--profile", "--seconds", 0.01], ["compare", model, good]]
+    texts = [twite_command(command, model, *rest).stdout for command, *rest in commands]
+    mistakes = [[], [save(np.ones((1, 3), "float32"))], [f"other={good}"], ["--signature", "z"]]
+    texts += [refused("run", model, *arguments) for arguments in mistakes]
+    for line in "".join(texts).split("\n"):
+        assert line.isprintable()
+        assert not line.strip().startswith("line")
+
+
 @pytest.mark.parametrize(
     ("name", "file"),
     [("../../up", "_.._.._up"), ("a/b:0", "a_b_0"), ("é\x1b", "é_"), ("n" * 999, "n" * 120)],
