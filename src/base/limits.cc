@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 
 namespace twite {
 
@@ -33,6 +34,8 @@ void CheckShape(const Shape& shape, StatusCode code) {
       Fail(code, "shape {} is too large; the limit is {} elements", shape, kMaxTensorElements);
     }
   }
+  // An empty tensor takes no memory, but tables are still made for its other extents.
+  if (ElementCount(shape) == 0) MemoryBudget::RequireRoom(count);
 }
 
 int32_t CheckedExtent(int64_t extent) {

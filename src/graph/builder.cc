@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/memory_budget.h"
 #include "graph/derived.h"
 #include "graph/movement.h"
 
@@ -19,6 +20,21 @@ constexpr size_t kFoldGrowth = 4;
 constexpr uint64_t kFreeFoldCost = 256;
 // A smaller result is quicker to compute than to look up.
 constexpr size_t kLazyFoldBytes = 256;
+
+// State is found by a search for its name.
+constexpr size_t kMaxStates = 4096;
+
+// `op`, holding a charge for its node. One operator may make thousands of nodes, and each operand
+// has its own copy of the scales.
+std::shared_ptr<const Op> WithCharge(const std::shared_ptr<const Op>& op,
+                                     const std::vector<Operand>& operands) {
+  size_t bytes = sizeof(Node);
+  for (const Operand& operand : operands) {
+    bytes += sizeof(Operand) + operand.quantization.scales.size() * 2 * sizeof(float);
+  }
+  return {std::make_shared<std::pair<std::shared_ptr<const Op>, MemoryBudget::Charge>>(op, bytes),
+          op.get()};
+}
 
 }  // namespace
 
@@ -38,6 +54,7 @@ Value Builder::State(std::string name, TensorType type, SharedBytes initial) {
     }
     return {std::move(type), id};
   }
+  if (states_.size() == kMaxStates) Unsupported("too many variables; the limit is {}", kMaxStates);
   const Value state = graph_.AddBuffer(type, {.storage = Storage::kState,
                                               .overwritten = true,
                                               .data = std::move(initial),
@@ -82,6 +99,7 @@ void Builder::Add(std::shared_ptr<const Op> op, std::vector<Operand> operands) {
       writers.push_back(graph_.nodes.size());
     }
   }
+  op = WithCharge(op, operands);
   graph_.nodes.push_back({std::move(op), std::move(operands), origin_});
 }
 

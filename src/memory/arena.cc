@@ -12,6 +12,11 @@ namespace {
 // neighbours does not take longer as the model grows.
 constexpr size_t kStepsPerPeriod = 32;
 
+// If thousands are alive at once, the search is quadratic all the same. Once it has looked at this
+// many neighbours, the smaller buffers that are left get bytes of their own.
+constexpr size_t kSearchPerBuffer = 256;
+constexpr size_t kSpareSearch = size_t{1} << 21;
+
 struct Placed {
   size_t begin;
   size_t end;
@@ -38,15 +43,23 @@ ArenaLayout PlanArena(std::span<const BufferLifetime> buffers, size_t alignment)
   ArenaLayout layout = {std::vector<size_t>(buffers.size())};
   std::vector<std::vector<Placed>> periods;
   std::vector<Placed> neighbours;
+  size_t searched = 0;
   for (const size_t index : order) {
     const BufferLifetime& buffer = buffers[index];
     if (buffer.bytes == 0) break;
+    const size_t bytes = RoundUp(buffer.bytes, alignment);
+    if (searched > kSearchPerBuffer * buffers.size() + kSpareSearch) {
+      layout.offsets[index] = layout.bytes;
+      layout.bytes += bytes;
+      continue;
+    }
     const size_t first = buffer.first_step / kStepsPerPeriod;
     const size_t last = buffer.last_step / kStepsPerPeriod;
     periods.resize(std::max(periods.size(), last + 1));
 
     neighbours.clear();
     for (size_t period = first; period <= last; ++period) {
+      searched += 1 + periods[period].size();
       for (const Placed& other : periods[period]) {
         const size_t shared_from = std::max(other.lifetime->first_step, buffer.first_step);
         if (shared_from <= std::min(other.lifetime->last_step, buffer.last_step) &&
@@ -55,7 +68,6 @@ ArenaLayout PlanArena(std::span<const BufferLifetime> buffers, size_t alignment)
         }
       }
     }
-    const size_t bytes = RoundUp(buffer.bytes, alignment);
     const size_t offset = LowestGap(neighbours, bytes);
     for (size_t period = first; period <= last; ++period) {
       periods[period].push_back({offset, offset + bytes, &buffer});

@@ -245,6 +245,18 @@ void Lowering::LowerAs(Frame& frame, int node, const tflite::Operator& op,
     attempts_ = attempts;
     throw error.At(tflite::DescribeNode(model_, frame.subgraph, node));
   }
+  // A view of a variable would change when a later operator updates the variable in place.
+  for (const int input : op.inputs) {
+    if (input < 0 || !model_.subgraphs[frame.subgraph].tensors[input].is_variable) continue;
+    const Value& given = frame.values[input];
+    const graph::BufferId variable =
+        (given.present() ? given : stored_[{frame.subgraph, input}]).buffer;
+    if (variable < 0) continue;
+    for (const int output : op.outputs) {
+      Value& value = frame.values[output];
+      if (output != input && value.buffer == variable) value = Snapshot(builder_, value);
+    }
+  }
 }
 
 void Lowering::Enter(Frame& frame, const std::vector<Value>& inputs) {
@@ -289,7 +301,9 @@ std::vector<Value> Lowering::Inline(int subgraph, const std::vector<Value>& inpu
   Inline(frame, inputs);
   std::vector<Value> outputs;
   for (const int output : model_.subgraphs[subgraph].outputs) {
-    outputs.push_back(Resolve(subgraph, output, frame.values));
+    const Value value = Resolve(subgraph, output, frame.values);
+    const bool variable = model_.subgraphs[subgraph].tensors[output].is_variable;
+    outputs.push_back(variable ? Snapshot(builder_, value) : value);
   }
   return outputs;
 }

@@ -9,6 +9,8 @@ namespace twite::ops {
 
 graph::Value Resources::Handle(const std::string& name) {
   const auto number = static_cast<int32_t>(std::ranges::find(names_, name) - names_.begin());
+  constexpr int32_t kMaxResources = 4096;  // Each is found by a search.
+  if (number == kMaxResources) Unsupported("too many resources; the limit is {}", kMaxResources);
   if (number == std::ssize(names_)) names_.push_back(name);
   return builder_.Constant({DataType::kResource, {}},
                            SharedBytes::Copy(std::as_bytes(std::span(&number, 1))));

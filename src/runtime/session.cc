@@ -270,6 +270,7 @@ void Session::Recover(Executor::Stop stop) {
 }
 
 void Session::Conclude() {
+  variants_.Settle();
   for (const Bounded& output : bounded_) {
     output.port->SetFirstExtent(std::clamp(output.extent, 0, output.bound));
   }

@@ -15,6 +15,10 @@ constexpr size_t kMaxVariants = 16;
 // The old executors go last, so that their residents carry over.
 void Variants::Start(const PlanKey& key) {
   executors_.emplace_front(model_.PlanFor(key), state_, cancelled_);
+  for (const Executor& executor : executors_) {
+    for (const Executor::Lodger& lodger : executor.residents()) waiting_.insert(lodger.resident);
+  }
+  if (current().plan().guards.empty()) Settle();
   executors_.erase(std::next(executors_.begin()), executors_.end());
 }
 

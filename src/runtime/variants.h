@@ -5,6 +5,7 @@
 #include <atomic>
 #include <list>
 #include <memory>
+#include <set>
 
 #include "runtime/compiled_model.h"
 #include "runtime/executor.h"
@@ -26,11 +27,18 @@ class Variants {
   // the value that was found. It allocates nothing if that one is recent. Gives the guard's number.
   size_t Follow(size_t step);
 
+  // A run has ended, so the current plan is the right one.
+  void Settle() {
+    if (!waiting_.empty()) waiting_.clear();
+  }
+
  private:
   CompiledModel& model_;
   StateStore& state_;
   const std::atomic<bool>& cancelled_;
   std::list<Executor> executors_;  // The most recently used first.
+  // Those of earlier shapes. A plan that ends at a guard lacks the nodes that will want them.
+  std::set<std::shared_ptr<graph::Resident>> waiting_;
 };
 
 }  // namespace twite::runtime

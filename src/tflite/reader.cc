@@ -1,6 +1,7 @@
 #include "tflite/reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -30,6 +31,25 @@ void CheckTensorIndex(int64_t index, std::string_view role, size_t count) {
           "{} is tensor {}, but the subgraph has {} tensors", role, index, count);
 }
 
+// A tensor that an entry point lists twice is still one tensor, with one place in memory.
+void MendRepeatedInputs(Model& model) {
+  std::vector<bool> called(model.subgraphs.size());
+  for (const Subgraph& graph : model.subgraphs) {
+    for (const Operator& op : graph.operators) {
+      for (const int32_t callee : CalledSubgraphs(op)) called[callee] = true;
+    }
+  }
+  for (size_t index = 0; index < called.size(); ++index) {
+    if (called[index]) continue;
+    Subgraph& graph = model.subgraphs[index];
+    std::vector<bool> listed(graph.tensors.size());
+    for (const int input : std::exchange(graph.inputs, {})) {
+      if (!listed[input]) graph.inputs.push_back(input);
+      listed[input] = true;
+    }
+  }
+}
+
 class Reader {
  public:
   Reader(const SharedBytes& file, const std::string& folder, const Limits& limits)
@@ -46,6 +66,7 @@ class Reader {
     model_.subgraphs.resize(Count(root_.subgraphs()));
     for (int i = 0; i < Count(root_.subgraphs()); ++i) ReadSubgraph(i);
     CheckCalls(model_);
+    MendRepeatedInputs(model_);
     for (int i = 0; i < Count(root_.signatures()); ++i) ReadSignature(*root_.signatures()->Get(i));
     model_.appended = source_.file().Part(FindZip(source_.file().span()));
     return std::move(model_);

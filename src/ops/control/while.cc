@@ -8,6 +8,7 @@
 #include "ops/control/calls.h"
 #include "ops/lowering.h"
 #include "ops/registry.h"
+#include "ops/working_copy.h"
 #include "tflite/options.h"
 
 namespace twite::ops {
@@ -82,10 +83,7 @@ class Loop {
     for (const size_t i : carried) {
       if (next[i].shape != values_[i].shape || next[i].element != values_[i].element) return false;
       // A result that lies in a carrier must be set aside before any carrier changes.
-      if (!builder_.graph().buffer(next[i]).overwritten) continue;
-      const Value aside = builder_.Temporary(next[i]);
-      graph::CopyInto(builder_, next[i], aside);
-      next[i] = aside;
+      if (builder_.graph().buffer(next[i]).overwritten) next[i] = Snapshot(builder_, next[i]);
     }
     for (const size_t i : carried) graph::CopyInto(builder_, next[i], values_[i]);
     graph::AddControl(builder_, kEndLoop);

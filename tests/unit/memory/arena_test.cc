@@ -17,7 +17,8 @@ TEST(Arena, AChainNeedsRoomForTwoLinks) {
 TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
-    std::vector<BufferLifetime> buffers(80);
+    // The last is too crowded for the search to finish.
+    std::vector<BufferLifetime> buffers(seed == 49 ? 2500 : 80);
     for (BufferLifetime& buffer : buffers) {
       const size_t first = random() % 200;
       buffer = {random() % 5 == 0 ? 0 : random() % 1000, first, first + random() % (1 + 3 * seed)};
