@@ -7,12 +7,14 @@ JOBS ?= $(shell nproc)
 # For `make bench`. `bench/compare.py --help` lists the options.
 MODELS ?= $(firstword $(wildcard ../shared/models) examples/demo)
 BENCH_OPTIONS ?=
+# For `make fuzz`, as in "model --seconds 1200". `tests/fuzz/run.py --help` lists the options.
+FUZZ_OPTIONS ?=
 # For `make wheel`: the Pythons to try it on.
 PYTHONS ?= $(PYTHON)
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h')
 
-.PHONY: help release dev demo test lint format operators verify bench bench-startup wheel clean
+.PHONY: help release dev demo test lint format operators verify fuzz bench bench-startup wheel clean
 .NOTPARALLEL:
 
 help:
@@ -22,6 +24,7 @@ help:
 	@echo 'make format    Format the code'
 	@echo 'make operators Rewrite docs/operators.md from the code'
 	@echo 'make verify    Run the slow checks: sanitizers, and Arm and Haswell in emulators'
+	@echo 'make fuzz      Fuzz the file readers, the compiler and the kernels, and report coverage'
 	@echo 'make bench     Time Twite beside LiteRT and OpenVINO on the models in MODELS=folder'
 	@echo 'make wheel     Build an sdist and self-contained wheels in dist/, and try them'
 	@echo 'make bench-startup  Measure loading time and memory, plain and packed, beside LiteRT'
@@ -87,6 +90,11 @@ verify: export TWITE_TENSORFLOW_PYTHON = $(abspath build/tensorflow)/bin/python
 verify: dev build/tensorflow/installed unit-tests-asan unit-tests-tsan unit-tests-aarch64
 	$(WITHOUT_OPENCL) qemu-x86_64 -cpu Haswell build/dev/bin/twite_tests --gtest_brief=1
 	$(PYTHON) -m pytest -q -m slow
+
+fuzz: packages-fuzz $(VENV)/installed
+	cmake --preset fuzz
+	cmake --build build/fuzz --parallel $(JOBS) --target twite_fuzz
+	$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ_OPTIONS)
 
 bench: dev
 	PYTHONPATH=build/dev/python $(PYTHON) bench/compare.py '$(MODELS)' --output build/bench \
