@@ -9,6 +9,7 @@
 #include "function.h"
 #include "interpreter.h"
 #include "loading.h"
+#include "packages.h"
 #include "stored.h"
 #include "tasks.h"
 #include "twite/twite.h"
@@ -165,6 +166,7 @@ NB_MODULE(_twite, module) {
   twite::python::BindLoading(module);
   twite::python::BindFunction(module);
   twite::python::BindTasks(module);
+  twite::python::BindPackages(module);
   twite::python::BindInterpreter(module);
   twite::python::BindSystem(module);
 }

@@ -6,13 +6,14 @@
 `twite.interpreter` has LiteRT's interface instead.
 """
 
-from twite._twite import __version__, instruction_set, measure_multiply_peak
+from twite._twite import __version__, instruction_set, measure_multiply_peak, pack_targets
 from twite.buffers import Buffer
 from twite.delegates import Delegate, load_delegate
 from twite.futures import Future
 from twite.interpreter import Interpreter, OpResolverType, SignatureRunner
 from twite.loading import Context, Limits
 from twite.model import Model, load
+from twite.packages import PackageInfo, pack, unpack
 from twite.system import Device, c_library_path, delegate_path, devices
 from twite.tensors import Outputs, TensorSpec
 
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "OpResolverType",
     "Outputs",
+    "PackageInfo",
     "SignatureRunner",
     "TensorSpec",
     "__version__",
@@ -37,4 +39,7 @@ __all__ = [
     "load",
     "load_delegate",
     "measure_multiply_peak",
+    "pack",
+    "pack_targets",
+    "unpack",
 ]

@@ -90,6 +90,13 @@ def read_model(path: FilePath | None, content: Content | None, how: FileOptions)
     return _twite.Model.from_bytes(frozen, options)
 
 
+def read_either(model: FilePath | Content, how: FileOptions) -> _twite.Model:
+    if isinstance(model, Content):
+        return read_model(None, model, how)
+    os.stat(model)  # For the exact kind of OSError.
+    return read_model(model, None, how)
+
+
 def instance_options(
     num_threads: int, backend: str | None, delegates: Sequence[Delegate]
 ) -> _twite.InstanceOptions:

@@ -24,9 +24,10 @@ from twite.loading import (
     FilePath,
     Limits,
     instance_options,
-    read_model,
+    read_either,
     require_count,
 )
+from twite.packages import PackageInfo
 from twite.source import Settings, Source
 from twite.tasks import TaskQueue
 from twite.tensors import Outputs, Shape, TensorSpec, distinct_names, find, make_spec
@@ -65,12 +66,8 @@ def load(
     if concurrency is not None:
         require_count("concurrency", concurrency, 1, 1024)
     how = FileOptions(kernel_libraries, limits, context, populate_cache, packed_model)
-    if isinstance(model, Content):
-        path, file = None, read_model(None, model, how)
-    else:
-        path = os.path.abspath(model)
-        os.stat(model)  # For the exact kind of OSError.
-        file = read_model(model, None, how)
+    file = read_either(model, how)
+    path = None if isinstance(model, Content) else os.path.abspath(model)
     settings = Settings(num_threads, concurrency, backend, [*delegates], how)
     source = Source(file, path, settings)
     key, _ = source.choose(signature)
@@ -240,6 +237,12 @@ class Model(_twite.Function):
                 raise ValueError(f"there is already an output {name!r}; give another as a keyword")
             extra[name] = tensor.tensor_index
         return Model(self._source, self._view._replace(extra_outputs=extra), self)._compiled()
+
+    @property
+    def package(self) -> PackageInfo | None:
+        """None unless the file is a package, from `twite.pack`."""
+        fields = _twite.describe_package(self._source.file)
+        return PackageInfo(*fields) if fields else None
 
     def plan(self) -> dict[str, Any]:
         """Describes the compiled model: its steps, its memory and what a back end has taken."""

@@ -340,6 +340,33 @@ def test_a_missing_operator_is_found_on_loading():
         twite.load(g.build())
 
 
+def test_packages(tmp_path):
+    path = tmp_path / "both.tflite"
+    content = twite.pack({"digits": DEMO_PATH, "doubler": doubler()}, path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], content)
+    model = pickle.loads(pickle.dumps(twite.load(path, packed_model="doubler")))
+    assert np.array_equal(model(X)[0], 2 * X)
+    assert (model.package.models, model.package.model) == (["digits", "doubler"], "doubler")
+    assert model.package.target in twite.pack_targets()
+    assert twite.load(DEMO_PATH).package is None
+    assert twite.unpack(path) == twite.unpack(twite.pack(DEMO_PATH)) == DEMO_PATH.read_bytes()
+    with pytest.raises(ValueError, match="abacus"):
+        twite.pack(DEMO_PATH, path, targets=["abacus"])
+    with pytest.raises(ValueError, match="also an input"):
+        twite.unpack(path, path)
+    assert path.read_bytes() == content
+
+
+def test_models_of_one_context_share_their_weights():
+    context = twite.Context("digits")
+    first = twite.load(DEMO_PATH, shapes={0: (1, 8, 8, 1)}, context=context)
+    before = context.statistics
+    second = pickle.loads(pickle.dumps(first))
+    assert before.entries > 0
+    assert (context.statistics.misses, context.statistics.bytes) == (before.misses, before.bytes)
+    assert second.plan()["precompiled"] > second.plan()["compiled"] == 0
+
+
 def test_devices_start_with_the_cpu():
     assert (twite.devices()[0].backend, twite.devices()[0].problem) == ("cpu", "")
 
