@@ -33,7 +33,8 @@ def weight_bytes(path: Path) -> int:
     """The main subgraph's constants as the file stores them, but for tables that are looked up."""
     model = schema.Model.GetRootAs(path.read_bytes())
     subgraph = model.Subgraphs(0)
-    read, tables = set(), set()
+    read: set[int] = set()
+    tables: set[int] = set()
     for op in map(subgraph.Operators, range(subgraph.OperatorsLength())):
         code = model.OperatorCodes(op.OpcodeIndex())
         inputs = {op.Inputs(i) for i in range(op.InputsLength())} - {-1}
