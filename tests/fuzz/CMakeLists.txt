@@ -3,6 +3,10 @@ list(FILTER sources EXCLUDE REGEX "/(libfuzzer|replay).cc$")
 add_library(twite_fuzz_targets OBJECT ${sources})
 twite_precompile(twite_fuzz_targets)
 target_include_directories(twite_fuzz_targets PUBLIC ..)
+set(weights ${CMAKE_CURRENT_BINARY_DIR}/weights)
+file(CONFIGURE OUTPUT ${weights}/weights.bin CONTENT "0123456789abcdef")
+set_source_files_properties(use_model.cc
+  PROPERTIES COMPILE_DEFINITIONS TWITE_WEIGHTS_FOLDER="${weights}")
 # Keeps FlexBuffers header-only.
 set_source_files_properties(mutate_options.cc
   PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)

@@ -87,6 +87,16 @@ def write_models(folder):
         pytest.main([*options, *paths], plugins=[ModelCollector(folder)])
 
 
+def write_external_weights(folder):
+    for name in ("weights.bin", "missing.bin"):
+        g = support.Graph()
+        g.output(g.tensor("float32", [2]))
+        g.tensors[0].table.externalBuffer = 1
+        g.model.externalBufferGroups = [support.schema.ExternalBufferGroupT(name)]
+        g.model.externalBuffers = [support.schema.ExternalBufferT(1, 0, 4, 8, "unpacked")]
+        save(folder, g.build())
+
+
 def is_worth_packing(content):
     """Whether the model is small, and has weights. The fuzzer packs it."""
     buffers = support.unpack(content).buffers
@@ -182,6 +192,7 @@ if __name__ == "__main__":
     for name, write in WRITERS.items():
         write(corpus / name)
     write_models(corpus / "model")
+    write_external_weights(corpus / "model")
     for model in (corpus / "model").iterdir():
         if is_worth_packing(model.read_bytes()):
             save(corpus / "package", model.read_bytes())

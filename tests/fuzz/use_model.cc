@@ -2,11 +2,14 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/error.h"
 #include "fuzz/fenced_run.h"
 #include "fuzz/mutator.h"
 #include "fuzz/targets.h"
 #include "fuzz/watchdog.h"
 #include "kernels/simd/isa.h"
+#include "tflite/reader.h"
+#include "twite/kernel.h"
 
 namespace twite::fuzz {
 namespace {
@@ -100,6 +103,26 @@ bool UseLoadedModel(const Model& model, const Effort& effort, Dice& dice) {
   return true;
 }
 
+// Puts a kernel of the kit in place of one operator. It writes nothing, so it is not run.
+void UseWithKernel(const Model& model, const Effort& effort, Dice& dice) {
+  const SubgraphInfo subgraph = *model.subgraph(0);
+  if (subgraph.operators.empty()) return;
+  const kit::Kernel kernel = {.name = dice.Pick(subgraph.operators).name.c_str(),
+                              .prepare =
+                                  [](kit::Context& context) {
+                                    context.Option("stride", 0);
+                                    return context.BuiltinOption(1) == 2 ? kit::Status::kDeclined
+                                                                         : context.RequestState(4);
+                                  },
+                              .invoke = [](kit::Context& /*context*/) { return kit::Status::kOk; }};
+  ModelOptions options = OptionsFor(effort);
+  options.kernels = {{&kernel}};
+  const Result<Model> changed = Model::FromBytes(model.bytes(), nullptr, options);
+  if (!Succeeded(changed.status())) return;
+  Result<Instance> instance = Instance::Create(*changed);
+  if (Succeeded(instance.status())) Succeeded(instance->Prepare());
+}
+
 }  // namespace
 
 ModelOptions OptionsFor(const Effort& effort) {
@@ -120,9 +143,14 @@ bool UseModel(Bytes file, const Effort& effort) {
   for (const simd::Isa isa : sets) {
     setenv("TWITE_ISA", std::string(simd::Name(isa)).c_str(), /*overwrite=*/1);
     const Result<Model> model = Model::FromBytes(file, nullptr, OptionsFor(effort));
-    if (!Succeeded(model.status())) return false;
+    if (!Succeeded(model.status())) {
+      // It may need a folder of external weights.
+      Succeeded(Catch([&] { tflite::Read({file, nullptr}, TWITE_WEIGHTS_FOLDER); }));
+      return false;
+    }
     Dice dice(seed);
     ran = UseLoadedModel(*model, effort, dice);
+    if (dice.OneIn(16)) UseWithKernel(*model, effort, dice);
   }
   return ran;
 }
