@@ -1,16 +1,23 @@
 #include "graph/uses.h"
 
+#include <numeric>
+
 namespace twite::graph {
 
-Uses::Uses(Graph& graph)
-    : graph_(graph), readers_(graph.buffers.size()), writers_(graph.buffers.size()) {
+Uses::Uses(Graph& graph) : graph_(graph), starts_(2 * graph.buffers.size() + 1) {
+  std::vector<std::pair<size_t, Node*>> entries;
+  entries.reserve(4 * graph.nodes.size());
   for (Node& node : graph.nodes) {
     if (!node.op) continue;
     for (const Operand& operand : node.operands) {
       if (!operand.present()) continue;
-      (operand.written ? writers_ : readers_)[operand.buffer].push_back(&node);
+      ++starts_[entries.emplace_back(ListOf(operand, operand.written), &node).first];
     }
   }
+  // Each list is filled from its end.
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  nodes_.resize(entries.size());
+  for (size_t i = entries.size(); i-- > 0;) nodes_[--starts_[entries[i].first]] = entries[i].second;
 }
 
 Node* Uses::Producer(const Value& value) const {

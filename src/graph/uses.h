@@ -1,6 +1,7 @@
 // Who reads and writes each buffer, for passes that match patterns.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "graph/graph.h"
@@ -10,10 +11,12 @@ namespace twite::graph {
 // A snapshot. It stays usable while a pass edits nodes in place, and knows nothing of new operands.
 class Uses {
  public:
+  using Nodes = std::span<Node* const>;  // In execution order, once for each operand.
+
   explicit Uses(Graph& graph);
 
-  const std::vector<Node*>& readers(const Value& value) const { return readers_[value.buffer]; }
-  const std::vector<Node*>& writers(const Value& value) const { return writers_[value.buffer]; }
+  Nodes readers(const Value& value) const { return List(ListOf(value, false)); }
+  Nodes writers(const Value& value) const { return List(ListOf(value, true)); }
 
   // The one node that writes `value`, if that is a whole temporary, written once; else null.
   Node* Producer(const Value& value) const;
@@ -22,9 +25,17 @@ class Uses {
   Node* PrivateProducer(const Value& value) const;
 
  private:
+  static size_t ListOf(const Value& value, bool written) {
+    return 2 * static_cast<size_t>(value.buffer) + (written ? 1 : 0);
+  }
+  Nodes List(size_t list) const {
+    return {nodes_.data() + starts_[list], nodes_.data() + starts_[list + 1]};
+  }
+
   const Graph& graph_;
-  std::vector<std::vector<Node*>> readers_;
-  std::vector<std::vector<Node*>> writers_;
+  // All lists end to end, since every pass makes them anew.
+  std::vector<Node*> nodes_;
+  std::vector<uint32_t> starts_;
 };
 
 // For each node, a number that it shares with another if no control flow, or other node with

@@ -61,7 +61,13 @@ Header ReadHeader(const SharedBytes& payload) {
 
 std::optional<SharedBytes> FindPayload(const tflite::Model& file) {
   const tflite::Subgraph& main = file.subgraphs[0];
-  if (main.operators.size() != 1 || main.operators[0].name() != kOperatorName) return std::nullopt;
+  if (main.operators.size() != 1 || main.operators[0].name() != kOperatorName) {
+    // Damage can leave a sound model of something else, which must not be run in its place.
+    for (const tflite::Tensor& tensor : main.tensors) {
+      RequireIntact(tensor.name != kOperatorName || tensor.data.empty(), "its operator is lost");
+    }
+    return std::nullopt;
+  }
   const std::vector<int>& inputs = main.operators[0].inputs;
   RequireIntact(!inputs.empty() && inputs.back() >= 0, "it has no payload");
   return main.tensors[inputs.back()].data;

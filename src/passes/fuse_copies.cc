@@ -95,8 +95,7 @@ bool IsPlain(const graph::Node& node) {
 
 // Whether a buffer that `nodes` use can move to where `place` is and stay aligned. BITCAST sees one
 // buffer as two types.
-bool StaysAligned(const std::vector<graph::Node*>& nodes, graph::BufferId buffer,
-                  const graph::Value& place) {
+bool StaysAligned(graph::Uses::Nodes nodes, graph::BufferId buffer, const graph::Value& place) {
   return std::ranges::all_of(nodes, [&](const graph::Node* node) {
     return std::ranges::all_of(node->operands, [&](const graph::Operand& operand) {
       return operand.buffer != buffer ||

@@ -18,7 +18,7 @@ using Quantize = portable::Unary<portable::Quantize, float, int8_t>;
 graph::Value SourceOfCopies(const graph::Graph& graph, const graph::Uses& uses,
                             const graph::Value& value) {
   const graph::Buffer& buffer = graph.buffer(value);
-  const std::vector<Node*>& writers = uses.writers(value);
+  const graph::Uses::Nodes writers = uses.writers(value);
   if (buffer.storage != graph::Storage::kTemporary || buffer.overwritten || !graph.IsWhole(value) ||
       writers.empty() || uses.readers(value).size() != 1) {
     return {};
@@ -58,7 +58,7 @@ void QuantizeBeforeCopies(graph::Graph& graph) {
     const graph::Value output = node.operands[1];
     const graph::Value codes =
         graph.AddTemporary({output.element, source.shape, output.quantization});
-    const std::vector<Node*>& copies = uses.writers(node.operands[0]);
+    const graph::Uses::Nodes copies = uses.writers(node.operands[0]);
     Node early = {nullptr, {graph::Reading(source), graph::Writing(codes)}, node.origin};
     early.SetKernel(Quantize{source.dim(0), quantize->operation});
     insertions.Before(*copies.front(), std::move(early));

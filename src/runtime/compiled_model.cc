@@ -20,6 +20,22 @@ tflite::Model ReadWithin(MemoryBudget& budget, const SharedBytes& bytes, const s
   return tflite::Read(bytes, folder, limits);
 }
 
+// Reading one page of a file can map megabytes of it, so a run should not read it for a few biases.
+void LeaveSource(const FileBytes& file, const SharedBytes& mapped, runtime::Plan& plan) {
+  if (!file.Holds(mapped.span())) return;
+  const FileBytes source = {mapped, true};
+  constexpr size_t kSmallBytes = 16 << 10;
+  size_t allowance = mapped.size() / 8;
+  for (graph::Buffer& buffer : plan.graph.buffers) {
+    const size_t size = buffer.data.size();
+    if (size == 0 || size > std::min(kSmallBytes, allowance) || !source.Holds(buffer.data.span()))
+      continue;
+    buffer.data = SharedBytes::Copy(buffer.data.span());
+    allowance -= size;
+  }
+  file.Release(mapped.span());
+}
+
 }  // namespace
 
 CompiledModel::CompiledModel(FileBytes bytes, const std::string& folder,
@@ -124,6 +140,7 @@ runtime::Plan CompiledModel::Compile(const runtime::PlanKey& key, bool use_execu
   const graph::DerivationScope scope(&store);
   runtime::Plan plan = runtime::Compile(file_, key, isa_, kernels(), cache_);
   plan.provenance = std::move(store.provenance());
+  LeaveSource(bytes_, package_ ? package_->source() : bytes(), plan);
   return plan;
 }
 

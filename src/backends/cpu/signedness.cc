@@ -14,8 +14,7 @@ namespace twite::cpu {
 namespace {
 
 // Whether all of `nodes` use `buffer` as int8, and would take it flipped.
-bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes,
-            graph::BufferId buffer) {
+bool Accept(const graph::Graph& graph, graph::Uses::Nodes nodes, graph::BufferId buffer) {
   return std::ranges::all_of(nodes, [&](const graph::Node* node) {
     return (IsTunedInt8Conv(graph, *node) || IsTunedInt8Resize(*node) ||
             AcceptsFlippedOperands(graph, *node)) &&
@@ -26,7 +25,7 @@ bool Accept(const graph::Graph& graph, const std::vector<graph::Node*>& nodes,
 }
 
 // Makes `nodes` use `place`, flipped, wherever they used `buffer`.
-void Redirect(graph::Graph& graph, const std::vector<graph::Node*>& nodes, graph::BufferId buffer,
+void Redirect(graph::Graph& graph, graph::Uses::Nodes nodes, graph::BufferId buffer,
               const graph::Value& place) {
   for (graph::Node* node : nodes) {
     for (graph::Operand& operand : node->operands) {

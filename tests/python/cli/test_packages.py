@@ -226,3 +226,17 @@ def test_eight_processes_share_one_copy_of_the_weights(packed, rng):
     total = sum(1024 * int(re.search(r"^Pss: +(\d+)", it, re.MULTILINE)[1]) for it in reports)
     print(f"{total / weight_bytes:.2f} copies")
     assert weight_bytes * 0.99 < total < weight_bytes * 1.3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    ["blazeface_short_128_fp16", "dtln_lstm_int8", "ic_resnet8_fp32", "vww_mobilenet_int8"],
+)
+def test_a_cpu_that_lacks_a_target_packs_the_same_bytes(name, save, packed):
+    source = save(read_model(name))
+    native = packed(source, "--for", "avx512,avxvnni")
+    emulated = source.with_suffix(".emulated")
+    command = ["qemu-x86_64", "-cpu", "Haswell", BUILD_DIR / "bin" / "twite", "pack", source]
+    subprocess.run([*command, "-o", emulated, "--for", "avx512,avxvnni"], check=True)
+    assert emulated.read_bytes() == native.read_bytes()

@@ -58,7 +58,7 @@ Layer AsLayer(const Sweep& sweep, Node* node) {
 // The float layer that makes `value` for it alone, and does not clamp it. The value may be a part
 // of the layer's result, which starts with a multiple of `period` channels.
 Layer OpenLayer(const Sweep& sweep, const graph::Value& value, int64_t period) {
-  const std::vector<Node*>& writers = sweep.uses().writers(value);
+  const graph::Uses::Nodes writers = sweep.uses().writers(value);
   const Layer layer = AsLayer(sweep, writers.size() == 1 ? writers[0] : nullptr);
   const bool open =
       layer.range && IsUnbounded(*layer.range) && sweep.SoleReader(layer.output()) != nullptr &&
@@ -163,7 +163,7 @@ bool AreAlike(const graph::Graph& graph, const Layer& a, const Layer& b) {
 // The layers like `first` that read its buffer, in the order of what they read, if that is all
 // neighbours.
 std::vector<Layer> Turns(Sweep& sweep, const Layer& first) {
-  const std::vector<Node*>& readers = sweep.uses().readers(first.input());
+  const graph::Uses::Nodes readers = sweep.uses().readers(first.input());
   std::vector<Layer> turns;
   if (readers.size() < 2 || !sweep.Spend(readers.size())) return {};
   for (Node* reader : readers) {

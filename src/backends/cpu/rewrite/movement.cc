@@ -67,8 +67,8 @@ class Forwarder {
   // Whether `buffer` is only a stop on the way.
   bool CanSkip(graph::BufferId buffer) const {
     const graph::Value value = {{}, buffer};
-    const std::vector<Node*>& writers = sweep_.uses().writers(value);
-    const std::vector<Node*>& readers = sweep_.uses().readers(value);
+    const graph::Uses::Nodes writers = sweep_.uses().writers(value);
+    const graph::Uses::Nodes readers = sweep_.uses().readers(value);
     const auto forwards = [&](const Node* writer) {
       return sweep_.Visible(writer) && IsPlainCopy(writer) && sweep_.Steady(writer->operands[0]) &&
              writer->As<Copy>()->element_size == copy_.As<Copy>()->element_size;
@@ -213,7 +213,7 @@ void ForwardCopies(Sweep& sweep, Node& node) {
   const graph::Value result = node.operands[1];
   const Forwarder forwarder(sweep, node);
   // A copy into a buffer that is itself skipped is left for its readers to trace through.
-  const std::vector<Node*>& readers = sweep.uses().readers(result);
+  const graph::Uses::Nodes readers = sweep.uses().readers(result);
   if ((!readers.empty() && forwarder.CanSkip(result.buffer)) || !forwarder.CanSkip(source.buffer)) {
     return;
   }
