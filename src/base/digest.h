@@ -12,6 +12,7 @@ struct Digest {
   uint64_t low = 0;
   uint64_t high = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0.
   auto operator<=>(const Digest&) const = default;
 };
 
