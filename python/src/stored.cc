@@ -2,6 +2,7 @@
 
 #include "arrays.h"
 #include "runtime/compiled_model.h"
+#include "runtime/survey.h"
 #include "tflite/sparsity.h"
 
 namespace twite::python {
@@ -37,25 +38,9 @@ nb::dict SparsityDetails(const tflite::Sparsity& sparsity) {
 
 }  // namespace
 
-bool HasLoop(const Model& model) {
-  for (const tflite::Subgraph& subgraph : model.compiled()->file().subgraphs) {
-    for (const tflite::Operator& op : subgraph.operators) {
-      if (op.code == tflite::Builtin::WHILE || op.code == tflite::Builtin::STABLEHLO_WHILE) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
+bool HasLoop(const Model& model) { return runtime::HasLoop(model.compiled()->file()); }
 
-bool HasVariables(const Model& model) {
-  for (const tflite::Subgraph& subgraph : model.compiled()->file().subgraphs) {
-    for (const tflite::Tensor& tensor : subgraph.tensors) {
-      if (tensor.is_variable || tensor.element == DataType::kResource) return true;
-    }
-  }
-  return false;
-}
+bool HasVariables(const Model& model) { return runtime::HasVariables(model.compiled()->file()); }
 
 void AddStorageDetails(const Model& model, int subgraph, int tensor, nb::dict& details) {
   const tflite::Tensor& stored = Stored(model, subgraph, tensor);

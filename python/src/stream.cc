@@ -1,9 +1,8 @@
 #include "stream.h"
 
-#include <pthread.h>
-
 #include <chrono>
 
+#include "base/forks.h"
 #include "convert.h"
 
 namespace twite::python {
@@ -11,13 +10,10 @@ namespace {
 
 constexpr std::chrono::milliseconds kBetweenSignalChecks{50};
 
-int forks = 0;
-[[maybe_unused]] const int kCountingForks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
-
 }  // namespace
 
 void Turns::Take(bool wait_for_tasks) {
-  if (forks_ != forks) [[unlikely]] {
+  if (const int forks = ForkCount(); forks_ != forks) [[unlikely]] {
     if (taken_ || tasks_ > 0) {
       Raise(PyExc_RuntimeError,
             "the process was forked while this model was running, so its state is lost; load the "

@@ -197,6 +197,15 @@ void SetDims(TfLiteTensor& tensor, std::span<const int> shape) {
   }
 }
 
+void ResizeData(TfLiteTensor& tensor, size_t bytes) {
+  if (TfLiteTensorResizeMaybeCopy(bytes, &tensor, false) != kTfLiteOk) throw std::bad_alloc();
+}
+
+void SetData(TfLiteTensor& tensor, std::span<const std::byte> data) {
+  ResizeData(tensor, data.size());
+  std::copy_n(data.data(), data.size(), static_cast<std::byte*>(tensor.data.data));
+}
+
 tflite::Tensor ImportTensor(const TfLiteTensor& tensor, int index) {
   tflite::Tensor out;
   out.index = index;

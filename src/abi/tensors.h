@@ -22,6 +22,10 @@ TfLiteTensor ExportTensor(const tflite::Tensor& tensor);
 // Sets `dims` alone, and keeps the array if the rank is the same.
 void SetDims(TfLiteTensor& tensor, std::span<const int> shape);
 
+// For a tensor whose memory is from malloc. Both throw std::bad_alloc, and neither keeps the data.
+void ResizeData(TfLiteTensor& tensor, size_t bytes);
+void SetData(TfLiteTensor& tensor, std::span<const std::byte> data);
+
 inline Shape ShapeOf(const TfLiteTensor& tensor) {
   const std::span<const int> dims = Values(tensor.dims);
   return {dims.begin(), dims.end()};

@@ -35,9 +35,6 @@ void Unmap(std::span<std::byte> bytes);
 void BeginAccess(int descriptor, bool writing);
 void EndAccess(int descriptor, bool writing) noexcept;
 
-// Differs between a process and its forked child.
-int ForkCount();
-
 // Waits for any of a changing set of descriptors. Any thread may call it.
 class Poller {
  public:

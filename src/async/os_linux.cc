@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -12,7 +11,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <limits>
 #include <system_error>
@@ -124,12 +122,6 @@ void BeginAccess(int descriptor, bool writing) {
 
 void EndAccess(int descriptor, bool writing) noexcept {
   Synchronize(descriptor, DMA_BUF_SYNC_END, writing);
-}
-
-int ForkCount() {
-  static std::atomic<int> count = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
-  return count.load(std::memory_order_relaxed);
 }
 
 Poller::Poller() : set_(epoll_create1(EPOLL_CLOEXEC)) {

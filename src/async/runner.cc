@@ -8,20 +8,13 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "runtime/session.h"
+#include "runtime/survey.h"
 #include "tflite/printable.h"
 
 namespace twite::async {
 namespace {
 
 constexpr StatusCode kBad = StatusCode::kInvalidArgument;
-
-bool HasVariables(const tflite::Model& file) {
-  return std::ranges::any_of(file.subgraphs, [](const tflite::Subgraph& subgraph) {
-    return std::ranges::any_of(subgraph.tensors, [](const tflite::Tensor& tensor) {
-      return tensor.is_variable || tensor.element == DataType::kResource;
-    });
-  });
-}
 
 // Hosted code keeps objects of its own for each node, and expects one caller.
 bool IsHosted(const AsyncOptions& options) {
@@ -32,7 +25,7 @@ bool IsHosted(const AsyncOptions& options) {
 
 // False only if it is sure, without compiling, that no run depends on an earlier one.
 bool MayHaveState(const CompiledModel& model) {
-  if (HasVariables(model.file()) || !model.kernels().empty()) return true;
+  if (runtime::HasVariables(model.file()) || !model.kernels().empty()) return true;
   return std::ranges::any_of(model.file().subgraphs, [](const tflite::Subgraph& subgraph) {
     return std::ranges::any_of(subgraph.operators, [](const tflite::Operator& op) {
       using enum tflite::Builtin;
@@ -176,7 +169,8 @@ const Status& Runner::Settle() {
     layout.stages = Stages::For(plan, static_cast<int>(lanes_.size()));
     // One signature may only set up the variables of another.
     const tflite::Model& file = model_.compiled()->file();
-    ordered = hosted_ || executor.stateful() || (file.signatures.size() > 1 && HasVariables(file));
+    ordered = hosted_ || executor.stateful() ||
+              (file.signatures.size() > 1 && runtime::HasVariables(file));
   });
   if (!scheduler_) StartScheduler(ordered);
   layout_ = std::make_shared<Layout>(std::move(layout));

@@ -10,6 +10,7 @@
 
 #include "async/buffers.h"
 #include "async/scheduler.h"
+#include "base/forks.h"
 #include "twite/async.h"
 
 namespace twite::async {
@@ -57,7 +58,7 @@ class Runner : public std::enable_shared_from_this<Runner> {
   void Close();
 
   bool closed() const { return closed_; }
-  bool forked() const { return os::ForkCount() != fork_count_; }
+  bool forked() const { return ForkCount() != fork_count_; }
   void RequireNotForked() const;
 
   const Model& model() const { return model_; }
@@ -96,7 +97,7 @@ class Runner : public std::enable_shared_from_this<Runner> {
 
   const Model model_;
   const InstanceOptions options_;
-  const int fork_count_ = os::ForkCount();
+  const int fork_count_ = ForkCount();
   const bool hosted_;
   const bool may_have_state_;
   std::shared_ptr<Family> family_;

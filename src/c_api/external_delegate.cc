@@ -1,11 +1,11 @@
 // The C API's way to load a plugin. It hands out the plugin's own delegate.
 #include "tensorflow/lite/delegates/external/external_delegate.h"
 
-#include <cstdio>
 #include <map>
 #include <mutex>
 
 #include "base/error.h"
+#include "c_api/reporter.h"
 #include "twite/delegate.h"
 
 namespace {
@@ -52,10 +52,7 @@ TfLiteStatus TfLiteExternalDelegateOptionsInsert(TfLiteExternalDelegateOptions* 
 }
 
 TfLiteDelegate* TfLiteExternalDelegateCreate(const TfLiteExternalDelegateOptions* options) {
-  const twite::Result<TfLiteDelegate*> made = twite::Catch([&] { return Create(options); });
-  if (made.ok()) return *made;
-  std::fprintf(stderr, "twite: %s\n", made.status().message().c_str());
-  return nullptr;
+  return twite::c_api::Reporter().Make([&] { return Create(options); });
 }
 
 // The plugin destroys its delegate after the lock is released, as it may load others itself.

@@ -25,13 +25,10 @@ struct Plugin : TfLiteDelegate {
 
 template <typename Body>
 TfLiteStatus Guard(TfLiteContext* context, const Body& body) {
-  try {
-    body();
-    return kTfLiteOk;
-  } catch (const std::exception&) {
-    context->ReportError(context, "twite: %s", CurrentFailure().message().c_str());
-    return kTfLiteError;
-  }
+  const Status status = Catch(body);
+  if (status.ok()) return kTfLiteOk;
+  context->ReportError(context, "twite: %s", status.message().c_str());
+  return kTfLiteError;
 }
 
 // An old host has no way for `init` to fail, so null stands for that until `prepare`.

@@ -1,9 +1,10 @@
 #include "runtime/abi_binding.h"
 
 #include <algorithm>
-#include <functional>
 
+#include "abi/tensors.h"
 #include "base/error.h"
+#include "base/overlap.h"
 #include "tflite/strings.h"
 
 namespace twite::runtime {
@@ -42,11 +43,8 @@ std::span<std::byte> AbiBinding::Link::Choose(const Port& port, const TfLiteTens
 }
 
 bool AbiBinding::OverlapsOutput(std::span<const std::byte> memory) const {
-  return std::ranges::any_of(session_.outputs(), [&](const Port& output) {
-    const std::span<const std::byte> other = output.memory();
-    return std::less()(memory.data(), other.data() + other.size()) &&
-           std::less()(other.data(), memory.data() + memory.size());
-  });
+  return std::ranges::any_of(
+      session_.outputs(), [&](const Port& output) { return ShareMemory(memory, output.memory()); });
 }
 
 void AbiBinding::Place(const TfLiteTensor* tensors) {
@@ -110,9 +108,7 @@ void StoreStrings(Session& session, const TensorView& view, TfLiteTensor& tensor
     Fail(StatusCode::kInvalidArgument, "tensor \"{}\" holds strings, so it must be kTfLiteDynamic",
          view.info->name);
   }
-  if (TfLiteTensorResizeMaybeCopy(encoded.size(), &tensor, false) != kTfLiteOk)
-    throw std::bad_alloc();
-  std::copy_n(encoded.data(), encoded.size(), Memory(tensor).data());
+  abi::SetData(tensor, encoded.span());
 }
 
 }  // namespace twite::runtime

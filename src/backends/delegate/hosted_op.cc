@@ -49,7 +49,7 @@ void Flip(void* data, size_t bytes) {
 void StoreStrings(TfLiteTensor& tensor, std::span<const int32_t> handles, const StringPool& pool) {
   std::vector<std::string_view> texts;
   for (const int32_t handle : handles) texts.push_back(pool.Text(handle).value_or(""));
-  Store(tensor, tflite::EncodeStrings(texts).span());
+  abi::SetData(tensor, tflite::EncodeStrings(texts).span());
 }
 
 // Copies an output that the kernel holds in memory of its own.
@@ -174,7 +174,7 @@ class InvokeStep final : public HostedStep {
       StoreStrings(tensor, {static_cast<const int32_t*>(memory), bytes / sizeof(int32_t)},
                    graph_.environment().strings);
     } else {
-      Store(tensor, {static_cast<const std::byte*>(memory), bytes});
+      abi::SetData(tensor, {static_cast<const std::byte*>(memory), bytes});
     }
   }
 

@@ -3,7 +3,6 @@
 
 #include "abi/tensors.h"
 #include "backends/delegate/callbacks.h"
-#include "backends/delegate/tensors.h"
 #include "base/error.h"
 #include "tensorflow/lite/c/c_api_opaque.h"
 #include "tflite/strings.h"
@@ -165,7 +164,7 @@ TfLiteStatus TfLiteOpaqueTensorWriteStrings(TfLiteOpaqueTensor* tensor,
     }
     const twite::SharedBytes encoded = twite::tflite::EncodeStrings(texts);
     TfLiteOpaqueTensorSetAllocationTypeToDynamic(tensor);
-    twite::delegate::Store(*Classic(tensor), encoded.span());
+    twite::abi::SetData(*Classic(tensor), encoded.span());
     twite::abi::SetDims(*Classic(tensor), std::span(&str_array_len, 1));
   });
   return status.ok() ? kTfLiteOk : kTfLiteError;

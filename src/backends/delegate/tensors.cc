@@ -27,11 +27,6 @@ std::optional<size_t> BytesFor(TfLiteType type, std::span<const int> dims) {
   return TensorType{*element, shape}.bytes();
 }
 
-void Store(TfLiteTensor& tensor, std::span<const std::byte> data) {
-  if (TfLiteTensorResizeMaybeCopy(data.size(), &tensor, false) != kTfLiteOk) throw std::bad_alloc();
-  std::copy_n(data.data(), data.size(), static_cast<std::byte*>(tensor.data.data));
-}
-
 bool IsPlaced(const TfLiteTensor& tensor) {
   const TfLiteAllocationType type = tensor.allocation_type;
   return type == kTfLiteArenaRw || type == kTfLiteArenaRwPersistent || type == kTfLiteCustom ||
@@ -93,10 +88,7 @@ void Tensors::Resize(TfLiteTensor& tensor, abi::IntArray dims) {
          "a tensor of shape {} was resized while running; make it dynamic in prepare",
          abi::ShapeOf(tensor));
   }
-  if (bytes && !IsPlaced(tensor) &&
-      TfLiteTensorResizeMaybeCopy(*bytes, &tensor, false) != kTfLiteOk) {
-    throw std::bad_alloc();
-  }
+  if (bytes && !IsPlaced(tensor)) abi::ResizeData(tensor, *bytes);
   tensor.bytes = bytes.value_or(tensor.bytes);
   TfLiteIntArrayFree(tensor.dims);
   tensor.dims = dims.release();

@@ -18,9 +18,6 @@ namespace twite::delegate {
 // Nothing for strings and handles, whose size does not follow from their shape.
 std::optional<size_t> BytesFor(TfLiteType type, std::span<const int> dims);
 
-// Makes a copy of `data` the contents of a tensor whose memory is from malloc.
-void Store(TfLiteTensor& tensor, std::span<const std::byte> data);
-
 // Whether the host places the tensor's data, as against the model or malloc.
 bool IsPlaced(const TfLiteTensor& tensor);
 

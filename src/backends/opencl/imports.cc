@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/overlap.h"
+
 namespace twite::opencl {
 
 std::shared_ptr<Imports::Import> Imports::Add(const backends::RegisteredMemory& memory) {
@@ -47,9 +49,8 @@ std::shared_ptr<const Imports::Import> Imports::Find(std::span<std::byte> bytes)
 }
 
 bool Imports::Borrow(const Import& import) {
-  const auto overlaps = [bytes = import.bytes](const Import* other) {
-    return other->bytes.data() < bytes.data() + bytes.size() &&
-           bytes.data() < other->bytes.data() + other->bytes.size();
+  const auto overlaps = [&](const Import* other) {
+    return ShareMemory(import.bytes, other->bytes);
   };
   const std::scoped_lock lock(mutex_);
   if (std::ranges::any_of(lent_, overlaps)) return false;
