@@ -1,10 +1,11 @@
 #include "runtime/saved_state.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 
+#include "base/digest.h"
 #include "base/error.h"
+#include "tflite/little_endian.h"
 #include "tflite/printable.h"
 
 namespace twite::runtime {
@@ -14,16 +15,7 @@ using Bytes = std::span<const std::byte>;
 
 constexpr std::string_view kTag = "Twite state 1";
 
-// FNV-1a by words, which changes with any one word.
-uint64_t Checksum(Bytes bytes) {
-  uint64_t sum = 0xcbf29ce484222325;
-  for (size_t at = 0; at < bytes.size(); at += sizeof(sum)) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + at, std::min(sizeof(word), bytes.size() - at));
-    sum = (sum ^ word) * 0x100000001b3;
-  }
-  return sum;
-}
+uint64_t Checksum(Bytes bytes) { return DigestOf(bytes).low; }
 
 Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
@@ -33,7 +25,7 @@ std::string_view AsText(Bytes bytes) {
 
 void AppendWord(std::vector<std::byte>& blob, uint64_t word) {
   blob.resize(blob.size() + sizeof(word));
-  std::memcpy(blob.data() + blob.size() - sizeof(word), &word, sizeof(word));
+  tflite::Store(blob.data() + blob.size() - sizeof(word), word);
 }
 
 void AppendField(std::vector<std::byte>& blob, Bytes field) {
@@ -46,9 +38,8 @@ void AppendField(std::vector<std::byte>& blob, Bytes field) {
 }
 
 uint64_t TakeWord(Bytes& rest) {
-  uint64_t word = 0;
-  if (rest.size() < sizeof(word)) Damaged();
-  std::memcpy(&word, rest.data(), sizeof(word));
+  if (rest.size() < sizeof(uint64_t)) Damaged();
+  const auto word = tflite::Load<uint64_t>(rest.data());
   rest = rest.subspan(sizeof(word));
   return word;
 }
