@@ -46,6 +46,7 @@ std::span<std::byte> Bytes(nb::handle array) {
   return {static_cast<std::byte*>(PyArray_DATA(data)), size};
 }
 
+// Only a sparse constant's stored values come packed: the engine holds the rest a byte each.
 void Unpack(std::span<const std::byte> packed, DataType element, std::span<std::byte> codes) {
   const int bits = BitsPerElement(element);
   for (size_t i = 0; i < codes.size(); ++i) {
@@ -54,14 +55,6 @@ void Unpack(std::span<const std::byte> packed, DataType element, std::span<std::
         element == DataType::kUInt4 ? std::to_integer<uint8_t>(top) : std::to_integer<int8_t>(top);
     codes[i] = static_cast<std::byte>(value >> (8 - bits));
   }
-}
-
-std::vector<std::byte> Pack(std::span<const std::byte> codes, int bits) {
-  std::vector<std::byte> packed((codes.size() * bits + 7) / 8);
-  for (size_t i = 0; i < codes.size(); ++i) {
-    packed[i * bits / 8] |= (codes[i] & static_cast<std::byte>((1 << bits) - 1)) << (i * bits % 8);
-  }
-  return packed;
 }
 
 bool HasType(PyArrayObject* array, DataType element) {
@@ -169,11 +162,6 @@ nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes)
 nb::object ViewAsArray(const TensorView& tensor, nb::object owner) {
   const DataType element = tensor.info->element;
   RequireNumbers(element);
-  if (BitsPerElement(element) < 8) {
-    Raise(PyExc_ValueError, Format("NumPy cannot view packed {} values; use set_tensor() and "
-                                   "get_tensor()",
-                                   element));
-  }
   if (tensor.bytes.empty()) return MakeArray(tensor.info->shape, TypeNumber(element), nullptr);
   nb::object array = MakeArray(tensor.info->shape, TypeNumber(element), tensor.bytes.data());
   if (PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) < 0) throw nb::python_error();
@@ -185,14 +173,10 @@ nb::object ContiguousArray(nb::handle value) {
   return Own(PyArray_FROM_OF(value.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
 }
 
-std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor,
-                                       std::vector<std::byte>& packed) {
+std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor) {
   RequireMatch(array, tensor);
   RequireNumbers(tensor.element);
-  const int bits = BitsPerElement(tensor.element);
-  if (bits >= 8) return Bytes(array);
-  packed = Pack(Bytes(array), bits);
-  return packed;
+  return Bytes(array);
 }
 
 nb::object StringArray(const Shape& shape, const std::vector<std::string_view>& strings) {

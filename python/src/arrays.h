@@ -62,10 +62,8 @@ nb::object ViewAsArray(const TensorView& tensor, nb::object owner);
 // `value` as a contiguous array in native byte order; the same object if it is one already.
 nb::object ContiguousArray(nb::handle value);
 
-// A contiguous array's values as the tensor stores them: in the array's own memory, or in `packed`.
-// Raises ValueError unless it has the tensor's type and shape.
-std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor,
-                                       std::vector<std::byte>& packed);
+// A contiguous array's own memory. Raises ValueError unless it has the tensor's type and shape.
+std::span<const std::byte> TensorBytes(nb::handle array, const TensorInfo& tensor);
 
 // An array of bytes objects.
 nb::object StringArray(const Shape& shape, const std::vector<std::string_view>& strings);

@@ -113,13 +113,12 @@ void Interpreter::SetTensor(int tensor, nb::handle value, int subgraph) {
   // Converting may run Python code, and so other threads: it comes before every check.
   const nb::object array = ContiguousArray(value);
   Subgraph& entry = AllocatedFor(tensor, subgraph);
-  std::vector<std::byte> packed;
   if (const int position = entry.InputPosition(tensor); position >= 0) {
     const TensorInfo& input = *entry.instance->input(position).info;
     if (input.element == DataType::kString) return SetStrings(tensor, array, subgraph);
-    Check(PyExc_ValueError, entry.instance->SetInput(position, TensorBytes(array, input, packed)));
+    Check(PyExc_ValueError, entry.instance->SetInput(position, TensorBytes(array, input)));
   } else if (const std::optional<TensorView> variable = entry.Variable(tensor)) {
-    const std::span<const std::byte> bytes = TensorBytes(array, *variable->info, packed);
+    const std::span<const std::byte> bytes = TensorBytes(array, *variable->info);
     std::copy(bytes.begin(), bytes.end(), variable->bytes.data());
   } else {
     NotAnInput(PyExc_ValueError, entry, tensor);
