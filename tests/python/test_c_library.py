@@ -1,22 +1,16 @@
 """What the two shared libraries export, and the C example."""
 
 import re
-import subprocess
 
 import numpy as np
 from PIL import Image
 from support.paths import BUILD_DIR, ROOT
-
-DEMO = ROOT / "examples" / "demo"
-
-
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+from support.programs import run
+from support.small_models import DEMO_PATH
 
 
 def symbols(library, kind):
     listing = run("nm", "--dynamic", kind, "--format=just-symbols", BUILD_DIR / "lib" / library)
-    assert listing.returncode == 0, listing.stderr
     return set(listing.stdout.split()) - {"VERS_1.0"}
 
 
@@ -42,11 +36,10 @@ def test_the_plugin_exports_two_functions_and_imports_none_of_litert():
 
 
 def test_the_c_example_reads_a_seven(tmp_path):
-    pixels = np.asarray(
-        Image.open(DEMO / "seven.png").convert("L").resize((8, 8), Image.Resampling.BOX)
-    )
+    seven = Image.open(DEMO_PATH.with_name("seven.png"))
+    pixels = np.asarray(seven.convert("L").resize((8, 8), Image.Resampling.BOX))
     (pixels ^ 0x80).tofile(tmp_path / "seven.bin")
-    example = [BUILD_DIR / "bin" / "classify", DEMO / "digits_int8.tflite"]
+    example = [BUILD_DIR / "bin" / "classify", DEMO_PATH]
     assert re.fullmatch(r"class 7, .*twite.*\n", run(*example, tmp_path / "seven.bin").stdout)
-    wrong = run(*example, DEMO / "labels.txt")
+    wrong = run(*example, DEMO_PATH.with_name("labels.txt"), succeeds=False)
     assert (wrong.returncode, f"must have {pixels.size} bytes" in wrong.stderr) == (1, True)

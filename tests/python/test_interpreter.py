@@ -7,12 +7,10 @@ import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
 from support import Graph, random_array
-from support.paths import ROOT
-from support.small_models import doubler, two_signatures
+from support.small_models import DEMO_PATH, doubler, two_signatures
 
 import twite
 
-DEMO = ROOT / "examples" / "demo" / "digits_int8.tflite"
 INTEGERS = ["int4", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 FLOATS = ["float16", "float32", "float64", "complex64", "complex128"]
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -60,7 +58,7 @@ def test_every_type_passes_through(rng, dtype, shape):
     assert dtype == "string" or result.dtype == value.dtype
 
 
-@pytest.mark.parametrize("content", [DEMO.read_bytes(), doubler(), two_signatures()], ids=len)
+@pytest.mark.parametrize("content", [DEMO_PATH.read_bytes(), doubler(), two_signatures()], ids=len)
 def test_details_equal_litert(content):
     resolver = litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     theirs = litert.Interpreter(model_content=content, experimental_op_resolver_type=resolver)
@@ -125,13 +123,13 @@ def test_a_name_that_is_not_utf8():
     "arguments",
     [
         {},
-        {"model_path": str(DEMO), "model_content": b"x"},
-        {"model_path": str(DEMO.with_name("absent.tflite"))},
+        {"model_path": str(DEMO_PATH), "model_content": b"x"},
+        {"model_path": str(DEMO_PATH.with_name("absent.tflite"))},
         {"model_content": b"this is not a model"},
-        {"model_content": DEMO.read_bytes()[:3000]},
-        {"model_path": str(DEMO), "num_threads": 0},
-        {"model_path": str(DEMO), "num_threads": 2.0},
-        {"model_path": str(DEMO), "experimental_op_resolver_type": 7},
+        {"model_content": DEMO_PATH.read_bytes()[:3000]},
+        {"model_path": str(DEMO_PATH), "num_threads": 0},
+        {"model_path": str(DEMO_PATH), "num_threads": 2.0},
+        {"model_path": str(DEMO_PATH), "experimental_op_resolver_type": 7},
     ],
     ids=lambda arguments: "+".join(arguments),
 )

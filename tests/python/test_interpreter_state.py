@@ -2,8 +2,6 @@
 
 import resource
 import signal
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -11,13 +9,13 @@ import numpy as np
 import pytest
 from support import LITERT_REF, Graph, assert_outputs_agree, random_array
 from support.model_file import with_extra_outputs
-from support.paths import BUILD_DIR, ROOT
-from support.small_models import accumulator, endless_loop
+from support.programs import run_python
+from support.small_models import DEMO_PATH, accumulator, endless_loop
 
 import twite
 from twite.interpreter import InterpreterWithCustomOps, load_delegate
 
-DEMO = (ROOT / "examples" / "demo" / "digits_int8.tflite").read_bytes()
+DEMO = DEMO_PATH.read_bytes()
 FILTERS, FEATURES = 1, 3
 ONES = np.ones(2, np.float32)
 
@@ -182,13 +180,8 @@ interpreter.invoke()
 
 
 def test_ctrl_c_ends_a_loop():
-    process = subprocess.run(
-        [sys.executable, "-c", INTERRUPTED_PROGRAM],
-        cwd=BUILD_DIR / "python",
-        input=endless_loop(),
-        capture_output=True,
-        timeout=120,
-        check=False,
+    process = run_python(
+        "-c", INTERRUPTED_PROGRAM, input=endless_loop(), text=False, succeeds=False
     )
     assert process.returncode == -signal.SIGINT
     assert b"KeyboardInterrupt" in process.stderr

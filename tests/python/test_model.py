@@ -4,8 +4,6 @@ import copy
 import os
 import pickle
 import signal
-import subprocess
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +11,7 @@ import numpy as np
 import pytest
 from support import LITERT_REF, TFLM, TWITE, Graph, random_array
 from support.model_file import with_extra_outputs
-from support.paths import BUILD_DIR
+from support.programs import run_python
 from support.small_models import DEMO_PATH, accumulator, doubler, endless_loop, two_signatures
 
 import twite
@@ -38,14 +36,7 @@ def subtractor():
 
 
 def run_program(program, content):
-    return subprocess.run(
-        [sys.executable, "-c", program],
-        cwd=BUILD_DIR / "python",
-        input=content,
-        capture_output=True,
-        timeout=600,
-        check=False,
-    )
+    return run_python("-c", program, input=content, text=False, succeeds=None)
 
 
 def test_inputs_and_outputs_go_by_name_or_position():

@@ -1,15 +1,13 @@
 """Whole programs: those that the shim moves to Twite, and the Dask example."""
 
 import json
-import os
 import runpy
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image
-from support.paths import BUILD_DIR, ROOT
+from support.paths import ROOT
+from support.programs import run_python
 from support.small_models import DEMO_PATH
 
 import twite
@@ -25,30 +23,18 @@ print(tflite.load_delegate.__module__)
 """
 
 
-def python(*arguments, **environment):
-    environment = {**os.environ, "PYTHONPATH": str(BUILD_DIR / "python"), **environment}
-    return subprocess.run(
-        [sys.executable, *arguments],
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=False,
-    )
-
-
 @pytest.mark.parametrize(
     ("switch", "modules"),
     [("1", ["twite.interpreter", "twite.delegates"]), ("0", ["ai_edge_litert.interpreter"])],
 )
 def test_the_shim_replaces_only_the_interpreter_whether_or_not_litert_is_installed(switch, modules):
-    assert python("-c", SHIMMED_PROGRAM, TWITE_SHIM=switch).stdout.split() == modules
+    process = run_python("-c", SHIMMED_PROGRAM, variables={"TWITE_SHIM": switch}, succeeds=None)
+    assert process.stdout.split() == modules
 
 
 def test_the_dask_example_counts_what_one_process_does():
     example = ROOT / "examples" / "dask" / "classify.py"
-    process = python(example, "--tasks", "4")
-    assert process.returncode == 0, process.stderr
+    process = run_python(example, "--tasks", "4")
     count_digits = runpy.run_path(str(example))["count_digits"]
     sample = (
         np.asarray(Image.open(DEMO_PATH.with_name("seven.png")).resize((8, 8)))[..., None] / 255

@@ -1,23 +1,17 @@
 """The folder that `twite compile` writes, as an application uses it."""
 
 import re
-import subprocess
 
 import numpy as np
 import pytest
 from support import TWITE, Graph, Quant, random_array
 from support.networks import RandomNetwork
 from support.paths import BUILD_DIR, ROOT
+from support.programs import run
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
 FREESTANDING = ["-std=c++14", "-fno-exceptions", "-fno-rtti"]
 CHECK = "#include <stdlib.h>\n#define CHECK(x) if (!(x)) exit(__LINE__ % 250 + 1)\n"
-
-
-def run(*command, succeeds=True, **options):
-    process = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert (process.returncode == 0) == succeeds, f"{process.returncode}: {process.stderr}"
-    return process
 
 
 def contents(folder):

@@ -10,12 +10,11 @@ import pytest
 from ai_edge_litert import interpreter as litert
 from support import Graph, Twite, pack, random_array, unpack
 from support.emulators import EMULATORS, Emulated
-from support.paths import BUILD_DIR, ROOT
+from support.paths import BUILD_DIR
 from support.shared_models import model_names, read_model, sample_calls
+from support.small_models import DEMO_PATH
 
 import twite
-
-DIGITS = ROOT / "examples" / "demo" / "digits_int8.tflite"
 
 
 @pytest.fixture
@@ -110,7 +109,7 @@ def test_cross_packed_executables_fit_their_cpu(cpu, name, packed):
 
 
 def test_inspect_says_how_a_package_started(packed, twite_command, monkeypatch):
-    path = packed(DIGITS, "--for", f"{twite.instruction_set()},neondot", "--for", "neon")
+    path = packed(DEMO_PATH, "--for", f"{twite.instruction_set()},neondot", "--for", "neon")
 
     def text():
         return " ".join(twite_command("inspect", path).stdout.split())
@@ -155,34 +154,36 @@ def test_commands_treat_a_package_as_its_source(packed, twite_command, shared, t
     answers = [twite_command("run", it, image).stdout for it in (source, packed(source))]
     assert answers[0] == answers[1]
     assert "cat" in answers[0]
-    twite_command("compile", packed(DIGITS), "--target", "cortex-m4", "-o", tmp_path / "firmware")
+    twite_command(
+        "compile", packed(DEMO_PATH), "--target", "cortex-m4", "-o", tmp_path / "firmware"
+    )
 
 
 def test_a_package_that_a_tool_has_written_again_still_starts(packed, save, report):
-    rewritten = pack(unpack(packed(DIGITS).read_bytes()))
+    rewritten = pack(unpack(packed(DEMO_PATH).read_bytes()))
     assert report("inspect", save(rewritten))["package"]["compiled"] == 0
     image = [
         np.arange(64, dtype=np.int8).reshape(
-            twite.Interpreter(DIGITS).get_input_details()[0]["shape"]
+            twite.Interpreter(DEMO_PATH).get_input_details()[0]["shape"]
         )
     ]
-    assert outcome(rewritten, [image]) == outcome(DIGITS.read_bytes(), [image]) is not None
+    assert outcome(rewritten, [image]) == outcome(DEMO_PATH.read_bytes(), [image]) is not None
 
 
 def test_unpack_gives_each_original(twite_command, refused, save, tmp_path):
     other = save(read_model("micro_speech_int8"), "speech.tflite")
     both, again, out = (tmp_path / f"{name}.tflite" for name in ("both", "again", "out"))
-    twite_command("pack", DIGITS, other, "-o", both)
+    twite_command("pack", DEMO_PATH, other, "-o", both)
     twite_command("pack", both, "-o", again)
     assert again.read_bytes() == both.read_bytes()
     assert "--packed-model" in refused("unpack", both, "-o", out)
-    for original in (DIGITS, other):
+    for original in (DEMO_PATH, other):
         twite_command("unpack", both, "-o", out, "--packed-model", original.stem)
         assert out.read_bytes() == original.read_bytes()
 
 
 def test_a_failure_writes_nothing(refused, save, tmp_path):
-    source = save(DIGITS.read_bytes(), "model.tflite")
+    source = save(DEMO_PATH.read_bytes(), "model.tflite")
     (tmp_path / "link.tflite").symlink_to(source)
     out = tmp_path / "out.tflite"
     g = Graph()
@@ -194,7 +195,7 @@ def test_a_failure_writes_nothing(refused, save, tmp_path):
     assert "neondot" in refused("pack", source, "-o", out, "--for", "arm")
     assert "Unknown" in refused("pack", source, unknown, "-o", out, exit_code=5)
     assert "not a package" in " ".join(refused("unpack", source, "-o", out).split())
-    assert source.read_bytes() == DIGITS.read_bytes()
+    assert source.read_bytes() == DEMO_PATH.read_bytes()
     assert not out.exists()
 
 
