@@ -3,13 +3,15 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <new>
 #include <string_view>
 
 namespace twite::graph {
+namespace {
 
-std::string KernelName(const std::type_info& kernel) {
+std::string Spell(const std::type_info& kernel) {
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(kernel.name(), nullptr, nullptr, nullptr), &std::free);
   if (!text) throw std::bad_alloc();
@@ -30,6 +32,16 @@ std::string KernelName(const std::type_info& kernel) {
       name.replace(at, from.size(), to);
     }
   }
+  return name;
+}
+
+}  // namespace
+
+// Compiling names each step, and demangling is slow.
+std::string KernelName(const std::type_info& kernel) {
+  thread_local std::map<const std::type_info*, std::string> names;
+  std::string& name = names[&kernel];
+  if (name.empty()) name = Spell(kernel);
   return name;
 }
 

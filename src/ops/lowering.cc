@@ -132,8 +132,10 @@ Value Lowering::Materialize(int subgraph, const tflite::Tensor& tensor) {
                           InitialState(tensor, tensor.shape));
   }
   if (tensor.count() == 0) return builder_.Temporary(CoreType(tensor));
-  Require(!tensor.data.empty(), "{} is read, but has no data and no operator has written it",
-          tflite::DescribeTensor(tensor));
+  if (tensor.data.empty()) {
+    Invalid("{} is read, but has no data and no operator has written it",
+            tflite::DescribeTensor(tensor));
+  }
   if (tensor.element == kString) {
     if (!strings_) strings_.emplace(ConstantStrings(model_));
     return builder_.Constant(tensor, StringHandles(tensor, *strings_));
