@@ -318,9 +318,10 @@ class Folding {
       // Only the last few cells of a row can be within a vector of the end.
       int32_t whole = columns;
       while (whole > 0 && input_end_ - (corner + (whole - 1) * step) < kWidth) --whole;
+      // FoldRun's fours stay together, so that a sum does not depend on where the input ends.
+      whole -= whole % 4;
       folder_.Add(state, {corner, step, whole, kWidth});
-      for (int32_t i = whole; i < columns; ++i)
-        folder_.Add(state, {corner + i * step, 0, 1, lanes});
+      folder_.Add(state, {corner + whole * step, step, columns - whole, lanes});
     }
     return state;
   }
