@@ -1,5 +1,6 @@
 #include "backends/opencl/executable.h"
 
+#include "backends/opencl/fork.h"
 #include "backends/opencl/runner.h"
 #include "backends/opencl/translate.h"
 #include "base/error.h"
@@ -55,6 +56,7 @@ cl_mem Executable::Upload(const CacheAccess& cache, std::span<const std::byte> b
 }
 
 std::unique_ptr<backends::Runner> Executable::MakeRunner() const {
+  RequireNotForked();
   return std::make_unique<Runner>(*this);
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/opencl/executable.h"
+#include "backends/opencl/fork.h"
 #include "backends/opencl/translate.h"
 #include "base/error.h"
 
@@ -20,6 +21,7 @@ class Backend final : public backends::Backend {
   }
 
   std::unique_ptr<backends::Executable> Compile(backends::Piece piece) override {
+    RequireNotForked();
     return std::make_unique<Executable>(Resources{device_, programs_, imports_}, std::move(piece));
   }
 
@@ -51,6 +53,7 @@ struct Machine {
 
 Machine& TheMachine() {
   static Machine& machine = *new Machine;
+  RequireNotForked();
   return machine;
 }
 

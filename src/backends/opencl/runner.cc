@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/opencl/fork.h"
 #include "base/error.h"
 
 namespace twite::opencl {
@@ -111,6 +112,7 @@ void Runner::Settle() {
 }
 
 void Runner::Run(std::span<void* const> edges) {
+  RequireNotForked();
   const Status status = Catch([&] {
     FindImports(edges);
     for (Edge& edge : edges_) {
