@@ -106,10 +106,15 @@ bool Function::has_state() const {
 }
 
 const Instance& Function::Root() {
-  if (!stream_->root) {
-    stream_->root = Unwrap(WithoutGil([&] { return Instance::Create(model_, options_); }));
+  if (stream_->root) return *stream_->root;
+  // Delegates are shown the shapes that were asked for. The file's may be mere placeholders.
+  InstanceOptions plain = options_;
+  plain.host.delegates.clear();
+  Instance root = std::move(MakeWorker(Instance::Create(model_, plain))->instance);
+  for (const Delegate& delegate : options_.host.delegates) {
+    Check(WithoutGil([&] { return root.host().Apply(delegate); }));
   }
-  return *stream_->root;
+  return stream_->root.emplace(std::move(root));
 }
 
 std::unique_ptr<Function::Worker> Function::MakeWorker(Result<Instance> instance) const {

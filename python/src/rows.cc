@@ -48,7 +48,9 @@ nb::list Function::RunRows(const nb::list& arrays, int32_t rows) {
     Text unused;
     const ArrayData array = ToArgument(i, arrays[i], unused).array;
     shapes[i] = {array.shape.begin(), array.shape.end()};
-    const bool split = !shapes[i].empty() && shapes[i][0] == rows && default_shape(i).at(0) == 1;
+    // An input whose first extent is free takes all of its array, whatever its length.
+    const bool split =
+        !shapes[i].empty() && shapes[i][0] == rows && inputs_[i].info.shape_signature.at(0) == 1;
     if (split) shapes[i][0] = 1;
     inputs.push_back({array.bytes, split ? static_cast<size_t>(rows) : 1});
     first_row.push_back({{shapes[i], {}}});

@@ -1,6 +1,7 @@
 #include "stored.h"
 
 #include "arrays.h"
+#include "base/error.h"
 #include "runtime/compiled_model.h"
 #include "runtime/survey.h"
 #include "tflite/sparsity.h"
@@ -58,6 +59,7 @@ void AddStorageDetails(const Model& model, int subgraph, int tensor, nb::dict& d
 nb::object SparseValues(const Model& model, int subgraph, int tensor) {
   const tflite::Tensor& stored = Stored(model, subgraph, tensor);
   if (!stored.sparsity) return {};
+  Check(Catch([&] { model.compiled()->Source(); }));
   const auto count = static_cast<int32_t>(tflite::CheckSparsity(*stored.sparsity, stored.shape));
   const TensorType vector = {stored.element, {count}};
   return CopyToArray(vector, stored.data.span().first(vector.bytes()));

@@ -73,6 +73,8 @@ Graph* Graph::Of(const TfLiteTensor& tensor) {
 TfLiteTensor& Graph::Tensor(int index) {
   session_.model()->Tensor(session_.subgraph(), index);  // Checks the index.
   TfLiteTensor& tensor = tensors_[index];
+  // A package checks its constants, and may only put them in place, when they are wanted.
+  if (tensor.allocation_type == kTfLiteMmapRo) session_.model()->Source();
   if (allocated_ && slots_[index].role == Role::kInner && !slots_[index].kept) {
     const TensorInfo info = ValueOrThrow(instance_.DescribeTensor(index));
     abi::SetDims(tensor, info.shape);

@@ -34,7 +34,7 @@ const T& At(const std::vector<T>& list, std::string_view role, int position) {
 TfLiteTensor* TensorAt(const TfLiteInterpreter* interpreter, const std::vector<int>& list,
                        std::string_view role, int position) {
   return interpreter->reporter().Make(
-      [&] { return &interpreter->main().tensors()[At(list, role, position)]; });
+      [&] { return &interpreter->main().Tensor(At(list, role, position)); });
 }
 
 int IndexAt(const std::vector<int>& list, int position) {

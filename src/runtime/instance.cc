@@ -105,7 +105,8 @@ Result<std::vector<Obstacle>> Instance::Obstacles() {
     const Status status = Prepare();
     if (status.ok()) return {};
     const Obstacle first = ops::ObstacleOf(status);
-    const CompiledModel& model = *impl_->model();
+    CompiledModel& model = *impl_->model();
+    model.Source();  // The search reads constants other than through a plan.
     const MemoryBudget::Scope scope(model.budget());
     std::vector<Obstacle> all =
         ops::FindFaults(model.file(), impl_->key().request, model.kernels());

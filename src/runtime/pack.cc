@@ -81,13 +81,30 @@ PlanKey KeyFor(const Model& model, const std::string& signature, const std::vect
   return instance.session().Prepare().plan().key;
 }
 
+bool HasFreeExtent(const tflite::Subgraph& subgraph) {
+  return std::ranges::any_of(subgraph.inputs, [&](int input) {
+    return std::ranges::count(subgraph.tensors[input].shape_signature, -1) > 0;
+  });
+}
+
 // One for each entry point, and one for each further set of shapes.
 std::vector<PlanKey> KeysFor(const PackSource& source) {
-  std::vector<PlanKey> keys = {KeyFor(source.model, "", {})};
+  std::vector<PlanKey> keys;
+  const auto add_entry = [&](const std::string& signature, int subgraph) {
+    try {
+      keys.push_back(KeyFor(source.model, signature, {}));
+    } catch (const Error& error) {
+      // The file's value for a free extent is a placeholder, which need not suit the layers.
+      const bool excused = error.code() == StatusCode::kInvalidModel &&
+                           HasFreeExtent(source.model.compiled()->Subgraph(subgraph)) &&
+                           (subgraph != 0 || !source.input_shapes.empty());
+      if (!excused) throw;
+    }
+  };
+  add_entry("", 0);
   std::set<int> subgraphs = {0};
   for (const Signature& signature : source.model.signatures()) {
-    if (subgraphs.insert(signature.subgraph).second)
-      keys.push_back(KeyFor(source.model, signature.key, {}));
+    if (subgraphs.insert(signature.subgraph).second) add_entry(signature.key, signature.subgraph);
   }
   for (const std::vector<Shape>& shapes : source.input_shapes)
     keys.push_back(KeyFor(source.model, "", shapes));

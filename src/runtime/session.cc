@@ -171,6 +171,10 @@ void Session::Renew() {
     planned_ = attached_ = false;
   }
   if (!planned_) {
+    const tflite::Subgraph& file = model_->file().subgraphs[subgraph()];
+    for (size_t i = file.outputs.size(); state_->hosting() != nullptr && i < outputs_.size(); ++i) {
+      RequireVisible(*this, file.tensors[outputs_[i].info().index]);
+    }
     variants_.Start(key_);
     planned_ = true;
     if (arena_.size() > variants_.current().plan().arena.bytes) arena_ = {};

@@ -70,8 +70,8 @@ void StateStore::RequireComplete() const {
   for (const auto& [identity, known] : residents_) {
     if (const auto resident = known.lock(); resident && resident->remembers()) {
       Unsupported(
-          "a kernel keeps state in persistent memory, which cannot be saved or restored; it "
-          "should use RequestState: {}",
+          "{} may keep state in memory of its own, which cannot be saved or restored; a custom "
+          "kernel should use RequestState, and a delegate must be left out",
           identity.substr(0, identity.find('\n')));
     }
   }
