@@ -13,6 +13,7 @@ from pathlib import Path
 import report
 from engines import twin_loaders, versions
 from measure import Measurement, measure
+from roofline import multiply_peaks
 
 PEERS = ["LiteRT", "OpenVINO"]
 
@@ -66,6 +67,7 @@ def main() -> None:
     columns = ["Twite", *(peer for peer in PEERS if peer not in arguments.without), *twins]
     table = report.Table(columns, [path.stem for path in arguments.models], arguments.threads)
     show(f"{title}\n\n{table.header()}")
+    multiply_peaks()  # Once, for all of the models' processes.
     results = []
     for path in arguments.models:
         results.append(measure_apart(path, arguments))

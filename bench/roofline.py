@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import timeit
+from functools import cache
 from pathlib import Path
 
 from ai_edge_litert import schema_py_generated as schema
@@ -17,12 +18,19 @@ def roofline_seconds(interpreter: twite.Interpreter, path: Path) -> float:
     return max(multiply_seconds(interpreter), read_seconds(weight_bytes(path)))
 
 
+@cache
+def multiply_peaks() -> tuple[float, float]:
+    """The best of many tries, as a busy moment would lower a peak and flatter every model."""
+    integer, floating = zip(*(twite.measure_multiply_peak() for _ in range(100)), strict=True)
+    return max(integer), max(floating)
+
+
 def multiply_seconds(interpreter: twite.Interpreter) -> float:
     """Of the model as written, though the compiler may remove some of the work."""
     plan = interpreter._get_plan_details()
     work = [(step["multiply_accumulates"], step["integer"]) for step in plan["steps"]]
     total = sum(count for count, _ in work)
-    integer_peak, float_peak = twite.measure_multiply_peak()
+    integer_peak, float_peak = multiply_peaks()
     if total == 0 or integer_peak == 0:
         return 0
     planned = sum(count / (integer_peak if integer else float_peak) for count, integer in work)
@@ -50,6 +58,6 @@ def read_seconds(size: int) -> float:
     def search(count: int) -> float:
         memory = b"\x01" * count
         calls = max(1, (1 << 22) // max(count, 1 << 14))
-        return min(timeit.repeat(lambda: 0 in memory, number=calls, repeat=9)) / calls
+        return min(timeit.repeat(lambda: 0 in memory, number=calls, repeat=50)) / calls
 
     return max(search(size) - search(0), 0)

@@ -58,11 +58,12 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
       ChooseSplit(problem.widening.shape, simd::KernelsFor<simd::FloatKernels>(isa));
   problem.tiles = &split.tiles;
   problem.ways = split.ways;
-  // Sliding gains only where it packs several pixels into a vector or two.
+  // Sliding gains where it packs several pixels into a vector or two, and on narrow images.
   const int32_t channels = conv.shape.input_channels;
-  const bool whole =
-      channels % split.tiles.lanes == 0 && channels * conv.shape.columns.stride > split.tiles.lanes;
-  const bool descends = CanDescend(problem) && (whole || !CanSlide(problem));
+  const portable::Window& columns = conv.shape.columns;
+  const bool wide = channels % split.tiles.lanes == 0 &&
+                    (columns.stride > 1 || (channels > split.tiles.lanes && columns.output >= 7));
+  const bool descends = CanDescend(problem) && (wide || !CanSlide(problem));
   const bool slides = !descends && CanSlide(problem);
   ScheduledConv scheduled = slides     ? ScheduleSliding(problem)
                             : descends ? ScheduleDescending(problem)
