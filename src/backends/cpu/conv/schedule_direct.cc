@@ -251,30 +251,46 @@ class DirectScheduler {
     return doubled;
   }
 
-  TapRange Taps(const Window& window, int32_t place) const {
-    return staged_ ? TapRange{0, window.taps} : TapsInside(window, place);
+  // Neighbouring places that have the same taps, counted from the first that was asked for.
+  struct Stretch {
+    TapRange taps;
+    int32_t first;
+    int32_t end;
+  };
+
+  std::vector<Stretch> Stretches(const Window& window, int32_t first, int32_t count) const {
+    if (staged_ || !IsPadded(window)) return {{{0, window.taps}, 0, count}};
+    std::vector<Stretch> stretches;
+    for (int32_t place = 0; place < count; ++place) {
+      const TapRange taps = TapsInside(window, first + place);
+      if (place == 0 || taps != stretches.back().taps) stretches.push_back({taps, place});
+      stretches.back().end = place + 1;
+    }
+    return stretches;
+  }
+
+  std::vector<simd::Position> Positions(const Stretch& down, const Stretch& across) const {
+    const int32_t origin = staged_ ? 0 : -shape_.columns.pad * pixel_bytes_;
+    const int32_t output_bytes = shape_.output_channels * problem_.element_size;
+    std::vector<simd::Position> positions(static_cast<size_t>(down.end - down.first) *
+                                          (across.end - across.first));
+    simd::Position* position = positions.data();
+    for (int32_t y = down.first; y < down.end; ++y) {
+      for (int32_t x = across.first; x < across.end; ++x) {
+        *position++ = {
+            origin + y * shape_.rows.stride * pitch_ + x * shape_.columns.stride * pixel_bytes_,
+            (y * shape_.columns.output + x) * output_bytes};
+      }
+    }
+    return positions;
   }
 
   BandPattern MakePattern(int32_t first_row, int32_t rows) const {
     BandPattern pattern = {.staged_rows = shape_.rows.Span(rows)};
-    std::map<std::array<TapRange, 2>, size_t> sweeps;
-    const int32_t origin = staged_ ? 0 : -shape_.columns.pad * pixel_bytes_;
-    int32_t output = 0;
-    std::array<TapRange, 2> previous = {};
-    size_t sweep = 0;
-    for (int32_t y = 0; y < rows; ++y) {
-      const TapRange row_taps = Taps(shape_.rows, first_row + y);
-      for (int32_t x = 0; x < shape_.columns.output; ++x) {
-        const std::array<TapRange, 2> taps = {row_taps, Taps(shape_.columns, x)};
-        if (output == 0 || taps != previous) {
-          sweep = sweeps.try_emplace(taps, sweeps.size()).first->second;
-          if (sweep == pattern.sweeps.size()) pattern.sweeps.push_back({{}, TapsWithin(taps)});
-          previous = taps;
-        }
-        pattern.sweeps[sweep].positions.push_back(
-            {origin + y * shape_.rows.stride * pitch_ + x * shape_.columns.stride * pixel_bytes_,
-             output});
-        output += shape_.output_channels * problem_.element_size;
+    const std::vector<Stretch> columns = Stretches(shape_.columns, 0, shape_.columns.output);
+    for (const Stretch& down : Stretches(shape_.rows, first_row, rows)) {
+      for (const Stretch& across : columns) {
+        pattern.sweeps.push_back({Positions(down, across), TapsWithin({down.taps, across.taps})});
       }
     }
     // Each chunk has the taps of the first, further on.
