@@ -14,7 +14,7 @@ PYTHONS ?= $(PYTHON)
 
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h')
 
-.PHONY: help release dev demo test lint format operators verify fuzz bench bench-startup wheel clean
+.PHONY: help release dev demo test quick-lint lint format operators verify fuzz bench bench-startup wheel clean
 .NOTPARALLEL:
 
 help:
@@ -54,13 +54,14 @@ test: dev
 	ctest --test-dir build/dev --output-on-failure
 	$(PYTHON) -m pytest -q
 
-# clang-tidy needs the build's generated headers, so the quick checks go first.
-lint: packages-lint $(VENV)/installed
+quick-lint: packages-lint $(VENV)/installed
 	@clang-format-14 --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
-	$(MAKE) --no-print-directory dev
+
+# clang-tidy needs the build's generated headers, so the quick checks go first.
+lint: quick-lint dev
 	tools/run-clang-tidy build/dev $(JOBS)
 
 format: packages-lint $(VENV)/installed

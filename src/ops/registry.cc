@@ -30,10 +30,9 @@ const Definition* FindDefinition(const tflite::Operator& op) {
     std::ranges::stable_sort(sorted, {}, code_of);
     return sorted;
   }();
-  for (const Definition* definition : std::ranges::equal_range(kByCode, op.code, {}, code_of)) {
-    if (op.code != Builtin::CUSTOM || definition->key.custom_name == op.custom_name) {
-      return definition;
-    }
+  for (auto found = std::ranges::lower_bound(kByCode, op.code, {}, code_of);
+       found != kByCode.end() && code_of(*found) == op.code; ++found) {
+    if (op.code != Builtin::CUSTOM || (*found)->key.custom_name == op.custom_name) return *found;
   }
   return nullptr;
 }
