@@ -34,7 +34,8 @@ template <typename... Arguments>
 bool Synchronize(int descriptor, uint64_t when, bool writing) {
   dma_buf_sync request = {when | (writing ? DMA_BUF_SYNC_RW : DMA_BUF_SYNC_READ)};
   while (ioctl(descriptor, DMA_BUF_IOCTL_SYNC, &request) != 0) {
-    if (errno != EINTR && errno != EAGAIN) return errno == ENOTTY;
+    // A plain file needs no syncing. QEMU reports that as ENOSYS.
+    if (errno != EINTR && errno != EAGAIN) return errno == ENOTTY || errno == ENOSYS;
   }
   return true;
 }
