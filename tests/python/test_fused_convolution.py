@@ -80,6 +80,13 @@ def test_a_residual_block_is_one_step(rng, isa):
     assert kernels(net.graph) == [f"{isa} float winograd4+add+hard_swish"]
 
 
+def test_layers_in_strips_are_reported_as_integer_work(rng, isa):
+    net, x, _ = start(rng, "int8", [1, 128, 128, 8])
+    net.graph.output(net.pointwise(net.pointwise(x, 32), 8))
+    steps = twite.Interpreter(model_content=net.graph.build())._get_plan_details()["steps"]
+    assert {step["integer"] for step in steps if step["multiply_accumulates"]} == {True}
+
+
 def test_few_output_channels(rng, target):
     for _ in range(40):
         shape = [rng.integers(1, 3), *rng.integers(1, 40, 2), rng.choice([1, 2, 3, 5, 8, 18, 33])]
