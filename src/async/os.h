@@ -53,4 +53,9 @@ class Poller {
   Fence interrupted_;
 };
 
+// The core that this thread is on, or -1.
+int CurrentCore();
+// Moves this thread to another of the cores that it may use, and leaves its affinity as it was.
+void LeaveCore(int core);
+
 }  // namespace twite::async::os

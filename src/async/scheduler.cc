@@ -1,5 +1,6 @@
 #include "async/scheduler.h"
 
+#include <algorithm>
 #include <system_error>
 
 #include "base/error.h"
@@ -71,6 +72,7 @@ std::thread StartThread(Body body) {
 Scheduler::Scheduler(int lanes, bool ordered)
     : lanes_(lanes), ordered_(ordered), cores_(AvailableCores()) {
   for (int lane = lanes - 1; lane >= 0; --lane) free_lanes_.push_back(lane);
+  lane_cores_.assign(lanes, -1);
   workers_.reserve(lanes);
 }
 
@@ -181,9 +183,21 @@ void Scheduler::RunNext(Lock& lock) {
   Dequeue(work);
   work.state_ = Work::State::kRunning;
   Announce();
+  // In a virtual machine, Linux often wakes a thread on a busy core while another is idle.
+  const int core = os::CurrentCore();
+  const bool crowded = core >= 0 && std::ranges::count(lane_cores_, core) > 0 &&
+                       lanes_ - std::ssize(free_lanes_) <= cores_;
+  lane_cores_[lane] = crowded ? -1 : core;
   lock.unlock();
+  if (crowded) {
+    os::LeaveCore(core);
+    Acquire(lock);
+    lane_cores_[lane] = os::CurrentCore();
+    lock.unlock();
+  }
   const Status status = work.Execute(lane);
   Acquire(lock);
+  lane_cores_[lane] = -1;
   Complete(lock, work, status);
   free_lanes_.push_back(lane);
 }

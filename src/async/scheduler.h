@@ -107,7 +107,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const int cores_;
 
   std::mutex mutex_;
-  std::list<Work*> queue_;  // What is ready and, if ordered, what is blocked.
+  std::list<Work*> queue_;       // What is ready and, if ordered, what is blocked.
+  std::vector<int> lane_cores_;  // Where each busy lane started its work; else -1.
   std::vector<int> free_lanes_;
   std::atomic<bool> startable_ = false;  // For a spinning worker, which holds no lock.
   bool stopping_ = false;
