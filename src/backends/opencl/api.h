@@ -10,17 +10,16 @@
 
 namespace twite::opencl {
 
-#define TWITE_OPENCL_FUNCTIONS(X)                                                                 \
-  X(BuildProgram)                                                                                 \
-  X(CreateBuffer)                                                                                 \
-  X(CreateCommandQueue)                                                                           \
-  X(CreateContext) X(CreateKernel) X(CreateProgramWithBinary) X(CreateProgramWithSource)          \
-      X(CreateSubBuffer) X(CreateUserEvent) X(EnqueueBarrierWithWaitList) X(EnqueueNDRangeKernel) \
-          X(EnqueueReadBuffer) X(EnqueueWriteBuffer) X(Finish) X(Flush) X(GetDeviceIDs)           \
-              X(GetDeviceInfo) X(GetPlatformIDs) X(GetPlatformInfo) X(GetProgramBuildInfo)        \
-                  X(GetProgramInfo) X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent)      \
-                      X(ReleaseKernel) X(ReleaseMemObject) X(ReleaseProgram) X(SetKernelArg)      \
-                          X(SetUserEventStatus) X(WaitForEvents)
+// clang-format off
+#define TWITE_OPENCL_FUNCTIONS(X) \
+  X(BuildProgram) X(CreateBuffer) X(CreateCommandQueue) X(CreateContext) X(CreateKernel) \
+  X(CreateProgramWithBinary) X(CreateProgramWithSource) X(CreateSubBuffer) X(CreateUserEvent) \
+  X(EnqueueBarrierWithWaitList) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) \
+  X(EnqueueWriteBuffer) X(Finish) X(Flush) X(GetDeviceIDs) X(GetDeviceInfo) X(GetPlatformIDs) \
+  X(GetPlatformInfo) X(GetProgramBuildInfo) X(GetProgramInfo) X(ReleaseCommandQueue) \
+  X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) X(ReleaseProgram) \
+  X(SetKernelArg) X(SetUserEventStatus) X(WaitForEvents)
+// clang-format on
 
 struct Api {
 #define TWITE_DECLARE(name) decltype(&::cl##name) name;
