@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/cpu/tuned_op.h"
 #include "base/error.h"
 
 namespace twite::runtime {
@@ -60,9 +61,9 @@ PlanInfo DescribePlan(const tflite::Model& model, const Plan& plan) {
   info.precompiled = plan.provenance.precompiled;
   info.compiled = plan.provenance.compiled;
   for (const graph::Node& node : plan.graph.nodes) {
-    const bool integer = !node.operands.empty() && node.operands[0].element != DataType::kFloat32;
     info.steps.push_back({DescribeStep(model, node), node.op->name(),
-                          node.op->multiply_accumulates(), integer, node.op->tuned()});
+                          node.op->multiply_accumulates(), cpu::MultipliesIntegers(node),
+                          node.op->tuned()});
   }
   if (plan.key.backend) DescribeDevice(model, plan, info);
   std::set<const std::byte*> counted;

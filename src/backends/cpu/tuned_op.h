@@ -14,29 +14,45 @@ struct KernelFacts {
   std::string name;
   int64_t multiply_accumulates = 0;
   bool parallel = false;  // If not, the kernel gets no pool.
+  bool integer = false;   // Whether what it multiplies are integers, whatever its operands are.
 };
+
+class TunedOpBase : public graph::Op {
+ public:
+  explicit TunedOpBase(KernelFacts facts) : facts_(std::move(facts)) {}
+
+  const KernelFacts& facts() const { return facts_; }
+
+  std::string name() const final { return facts_.name; }
+  int64_t multiply_accumulates() const final { return facts_.multiply_accumulates; }
+  bool tuned() const final { return true; }
+  bool parallel() const final { return facts_.parallel; }
+
+ private:
+  KernelFacts facts_;
+};
+
+// A portable kernel multiplies its first operand as it is.
+inline bool MultipliesIntegers(const graph::Node& node) {
+  if (const auto* op = dynamic_cast<const TunedOpBase*>(node.op.get())) return op->facts().integer;
+  return !node.operands.empty() && node.operands[0].element != DataType::kFloat32;
+}
 
 // `Body` is called as body(operands, pool), and cannot fail.
 template <typename Body>
-class TunedOp final : public graph::Op {
+class TunedOp final : public TunedOpBase {
  public:
-  TunedOp(KernelFacts facts, Body body) : body_(std::move(body)), facts_(std::move(facts)) {}
+  TunedOp(KernelFacts facts, Body body) : TunedOpBase(std::move(facts)), body_(std::move(body)) {}
 
   portable::Fault Run(void* const* operands, graph::RunContext& context) const override {
-    body_(operands, facts_.parallel ? context.pool : nullptr);
+    body_(operands, facts().parallel ? context.pool : nullptr);
     return {};
   }
 
   const Body& body() const { return body_; }
 
-  std::string name() const override { return facts_.name; }
-  int64_t multiply_accumulates() const override { return facts_.multiply_accumulates; }
-  bool tuned() const override { return true; }
-  bool parallel() const override { return facts_.parallel; }
-
  private:
   Body body_;
-  KernelFacts facts_;
 };
 
 // Makes `node` call `body`. Pointers to the node's old parameters dangle afterwards.

@@ -32,6 +32,8 @@ from support.layers import (
     assert_as_close_as_litert,
 )
 
+import twite
+
 EXACT = [FLOAT, INT8, INT8_PER_CHANNEL, INT4, UINT8, INT16, INT16_NARROW]
 DOUBLE_ROUNDING = {"steps": 1, "because": "LiteRT rounds FULLY_CONNECTED in double precision"}
 
@@ -97,6 +99,13 @@ def test_layers(make, types, rng, isa):
     allowance = DOUBLE_ROUNDING if make is dense and types is UINT8 else {}
     for _ in range(5):
         assert_agrees(finished(*make(rng, types)), types.oracle, **allowance)
+
+
+@pytest.mark.parametrize("types", [FLOAT, INT8, INT16, HYBRID], ids=str)
+def test_steps_say_whether_they_multiply_integers(types, rng, isa):
+    model = finished(*dense(rng, types, 64)).build()
+    steps = twite.Interpreter(model_content=model)._get_plan_details()["steps"]
+    assert {step["integer"] for step in steps if step["multiply_accumulates"]} == {types != FLOAT}
 
 
 @pytest.mark.parametrize("per_channel", [False, True])

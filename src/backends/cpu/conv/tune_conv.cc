@@ -77,6 +77,7 @@ KernelFacts Describe(const Run& run, std::span<const Layer> layers, const Fusion
                      Target target) {
   KernelFacts facts = {
       Format("{} {} ", simd::Name(target.isa), run.element_size() == 1 ? "int8" : "float")};
+  facts.integer = run.element_size() == 1;
   for (size_t i = 0; i < run.nodes.size(); ++i) {
     facts.name += Format("{}{}{}", i > 0 ? ", " : "",
                          graph::IsDepthwise(run.stages[i].shape) ? "depthwise" : "conv",
@@ -96,7 +97,6 @@ void Install(graph::Graph& graph, Step& step, std::span<Layer> layers, Fusions& 
   const int threads = facts.parallel ? target.threads : 1;
   std::vector<graph::Operand> operands(ConvProgram::kPacked + run.nodes.size() +
                                        ConvProgram::kLayersAhead);
-  operands[ConvProgram::kInput] = run.nodes.front()->operands[kInput];
   operands[ConvProgram::kOutput] = last.operands[kOutput];
   for (size_t i = 0; ConvProgram::kPacked + i < operands.size() && i < layers.size(); ++i) {
     operands[ConvProgram::kPacked + i] = graph::Reading(layers[i].packed);
@@ -110,6 +110,7 @@ void Install(graph::Graph& graph, Step& step, std::span<Layer> layers, Fusions& 
 
   size_t scratch_bytes = programs[0].scratch_bytes;
   if (run.nodes.size() == 1) {
+    operands[ConvProgram::kInput] = last.operands[kInput];
     operands[ConvProgram::kResidual] = last.operands[kFusedResidual];
     Replace(last, std::move(facts), std::move(programs[0]));
   } else {

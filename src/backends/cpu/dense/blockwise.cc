@@ -122,7 +122,7 @@ void TuneBlockwiseLayers(graph::Graph& graph, Target target) {
                      graph::Writing(graph.AddScratch(scratch)), node.operands[hybrid::kOutput]};
     Replace(node,
             {Format("{} blockwise dense", simd::Name(target.isa)), node.op->multiply_accumulates(),
-             threads > 1},
+             threads > 1, true},
             program);
   }
 }

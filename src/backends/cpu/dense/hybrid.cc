@@ -209,7 +209,7 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
                    graph::Writing(graph.AddScratch(scratch)), node.operands[hybrid::kOutput]};
   Replace(node,
           {Format("{} hybrid conv{}", simd::Name(target.isa), layer.fusion.name),
-           node.op->multiply_accumulates(), threads > 1},
+           node.op->multiply_accumulates(), threads > 1, true},
           std::move(program));
 }
 

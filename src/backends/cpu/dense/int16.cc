@@ -144,7 +144,7 @@ void TuneInt16Layers(graph::Graph& graph, Target target) {
                      graph::Writing(graph.AddScratch(scratch)), node.operands[kOutput]};
     Replace(node,
             {Format("{} int16 {}", simd::Name(target.isa), lanewise ? "depthwise" : "conv"),
-             node.op->multiply_accumulates(), threads > 1},
+             node.op->multiply_accumulates(), threads > 1, true},
             std::move(program));
   }
 }

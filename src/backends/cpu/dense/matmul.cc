@@ -123,7 +123,7 @@ void Install(graph::Graph& graph, const graph::Uses& uses, graph::Node& node, Ma
                    graph::Writing(graph.AddScratch(scratch)), node.operands.back()};
   KernelFacts facts = {
       Format("{} {} matmul", simd::Name(target.isa), program.element_size == 1 ? "int8" : "float"),
-      node.op->multiply_accumulates(), threads > 1};
+      node.op->multiply_accumulates(), threads > 1, program.element_size == 1};
   Replace(node, std::move(facts), std::move(program));
 }
 

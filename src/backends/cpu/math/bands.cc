@@ -240,9 +240,11 @@ class Bander {
     const int32_t height = ChooseHeight();
     if (height >= group_.rows) return;
     int64_t multiply_accumulates = 0;
+    bool integer = false;
     for (const Member& member : group_.members) {
       multiply_accumulates += member.node->op->multiply_accumulates();
       if (AsProduct(*member.node)) {
+        integer = MultipliesIntegers(*member.node);
         insertions.Before(*group_.members.back().node, PackAhead(graph_, *member.node, target_));
       }
       AddPorts(member);
@@ -265,7 +267,7 @@ class Bander {
     last.operands.push_back(
         graph::Writing(graph_.AddScratch(program.scratch_bytes() * target_.threads)));
     KernelFacts facts = {"bands of " + program.whole.Names(), multiply_accumulates,
-                         target_.threads > 1};
+                         target_.threads > 1, integer};
     Replace(last, std::move(facts), std::move(program));
   }
 

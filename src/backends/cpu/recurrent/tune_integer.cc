@@ -75,7 +75,8 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, const portable::Int8Lstm& 
   const size_t whole = RoundUp<size_t>(rows.units, kAlignment);
   operands[kSumScratch] = graph::Writing(graph.AddScratch(rows.height() * sizeof(int32_t)));
   operands[kHiddenScratch] = graph::Writing(graph.AddScratch(whole * (1 + sizeof(int32_t))));
-  Replace(node, {Format("{} int8 lstm", simd::Name(target.isa)), lstm.MultiplyAccumulates()},
+  Replace(node,
+          {Format("{} int8 lstm", simd::Name(target.isa)), lstm.MultiplyAccumulates(), false, true},
           [layer, whole, run = kernels.lstm](void* const* at, ThreadPool* /*pool*/) {
             simd::Int8Recurrence job = layer;
             job.weights.weights = Address<uint8_t>(at, kRecurrentWeights);
@@ -121,7 +122,8 @@ void TuneExtendedLstm(graph::Graph& graph, graph::Node& node,
   operands[kHiddenScratch] = graph::Writing(graph.AddScratch(body.work_bytes()));
   node.operands = std::move(operands);
   Replace(node,
-          {Format("{} extended int8 lstm", simd::Name(target.isa)), lstm.MultiplyAccumulates()},
+          {Format("{} extended int8 lstm", simd::Name(target.isa)), lstm.MultiplyAccumulates(),
+           false, true},
           body);
 }
 
@@ -171,7 +173,8 @@ void TuneDense(graph::Graph& graph, graph::Node& node, const WideningConv& conv,
   operands[kStaged] = graph::Writing(
       graph.AddScratch(simd::kMaxTileRows * RoundUp<size_t>(layer.depth, kAlignment)));
   Replace(node,
-          {Format("{} int8 to int16 dense", simd::Name(target.isa)), conv.MultiplyAccumulates()},
+          {Format("{} int8 to int16 dense", simd::Name(target.isa)), conv.MultiplyAccumulates(),
+           false, true},
           [layer, run = kernels.dense](void* const* at, ThreadPool* /*pool*/) {
             simd::WideningDense job = layer;
             job.weights.weights = Address<uint8_t>(at, kWeights);

@@ -40,7 +40,7 @@ void Install(graph::Graph& graph, graph::Node& node, std::vector<graph::Operand>
   Replace(node,
           {Format("{} {} {}", simd::Name(target.isa), layer.hybrid ? "hybrid" : "float",
                   layer.gates == 1 ? "rnn" : "lstm"),
-           node.op->multiply_accumulates()},
+           node.op->multiply_accumulates(), false, layer.hybrid},
           [layer, padded, run = kernels.run](void* const* at, ThreadPool* /*pool*/) {
             simd::RealRecurrence job = layer;
             job.weights.weights = Address<uint8_t>(at, kRecurrentWeights);

@@ -100,17 +100,17 @@ void TuneSequenceLayers(graph::Graph& graph, Target target) {
     node.operands = {node.operands[kInput],
                      graph::Reading(graph.AddConstant(Pack(graph, node, *conv, kernels))),
                      node.operands[kOutput]};
-    Replace(
-        node,
-        {Format("{} int8 sequence depthwise", simd::Name(target.isa)), conv->MultiplyAccumulates()},
-        [layer, kernel = simd::KernelsFor<simd::SequenceKernels>(target.isa).depthwise](
-            void* const* operands, ThreadPool* /*pool*/) {
-          simd::SequenceJob job = layer;
-          job.input = static_cast<const uint8_t*>(operands[0]);
-          job.blocks = static_cast<const uint8_t*>(operands[1]);
-          job.output = static_cast<uint8_t*>(operands[2]);
-          kernel(job);
-        });
+    Replace(node,
+            {Format("{} int8 sequence depthwise", simd::Name(target.isa)),
+             conv->MultiplyAccumulates(), false, true},
+            [layer, kernel = simd::KernelsFor<simd::SequenceKernels>(target.isa).depthwise](
+                void* const* operands, ThreadPool* /*pool*/) {
+              simd::SequenceJob job = layer;
+              job.input = static_cast<const uint8_t*>(operands[0]);
+              job.blocks = static_cast<const uint8_t*>(operands[1]);
+              job.output = static_cast<uint8_t*>(operands[2]);
+              kernel(job);
+            });
   }
 }
 
