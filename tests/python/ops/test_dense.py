@@ -120,6 +120,24 @@ def test_low_bits_of_the_dense_multiplier(per_channel, rng):
 def test_large_int16_layers(make, rng, target):
     for depth in (1, 33, 64, 200):
         assert_agrees(finished(*make(rng, INT16, depth)), TFLM, engine=target(3))
+        if make is not depthwise:
+            assert_agrees(finished(*make(rng, INT16_NARROW, depth)), TFLM, engine=target(3))
+
+
+@pytest.mark.parametrize("bias_type", ["int32", "int64"])
+@pytest.mark.parametrize("rows", [3, 11])
+def test_int16_sums_at_the_ends_of_a_word(rows, bias_type, rng, target):
+    for depth, most in [(511, 2**22 - 1), (511, 2**22), (512, 0)]:
+        g = Graph()
+        extremes = np.resize(np.int16([-32768, 32767, 256]), [rows, 1])
+        x = g.input(extremes.repeat(depth, 1), quant=(1, 0))
+        scales = 2.0 ** rng.uniform(-16, 0, 48)
+        scales[:16] = 2.0 ** -np.arange(16)  # Exact ties.
+        codes = np.resize(np.int8([-128, 127, 1]), [48, 1]).repeat(depth, 1)
+        weights = g.constant(codes, Quant(scales, 0, 0))
+        bias = g.constant(np.resize([most, -most], 48).astype(bias_type), Quant(scales, 0, 0))
+        g.output(g.op("FULLY_CONNECTED", x, weights, bias, quant=(2.0**16, 0)))
+        assert_agrees(g, TFLM, engine=target())
 
 
 @pytest.mark.parametrize("depth", [600, 16384, 16388])

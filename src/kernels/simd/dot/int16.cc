@@ -15,33 +15,58 @@ using HalfInt32s = hn::Half<Int32s>;
 
 constexpr uint16_t kFlip = hwy::IsSigned<hn::TFromD<Codes>>() ? 0x0080 : 0x8000;
 
+// x86 multiplies pairs of halves much faster than words.
 struct WordStep {
   using Sum = IntVector;
   using Operand = IntVector;
 
   static HWY_INLINE Sum LoadSum(const uint8_t* words) { return Int8Step::LoadSum(words); }
   static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
-#if defined(__x86_64__)
-  // x86 multiplies pairs of halves much faster than words, so each weight's high half is cleared.
-  static HWY_INLINE Operand LoadWeights(const uint8_t* words) {
-    return LoadSum(words) & Splat(0xffff);
-  }
-  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
-#if defined(__AVX512VNNI__)
-    auto raw = sum.raw;  // As in Int8Step.
-    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(activations.raw), "v"(weights.raw));
-    sum.raw = raw;
-#else
-    sum += IntVector{_mm256_madd_epi16(activations.raw, weights.raw)};
-#endif
-  }
-#else
   static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
-  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
-    sum = sum + activations * weights;
+  static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
+    return Int8Step::BroadcastWord(word);
   }
+  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
+    auto raw = sum.raw;  // As in Int8Step.
+#if defined(__AVX512VNNI__)
+    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(activations.raw), "v"(weights.raw));
+#elif defined(__AVXVNNI__)
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(raw) : "x"(activations.raw), "x"(weights.raw));
+#elif defined(__x86_64__)
+    __m256i products;
+    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                 : "+x"(raw), "=&x"(products)
+                 : "x"(activations.raw), "x"(weights.raw));
+#else
+    raw = vmlaq_s32(raw, activations.raw, weights.raw);
 #endif
+    sum.raw = raw;
+  }
 };
+
+// floor(sum * mantissa / 2^16), for a mantissa of 15 bits.
+HWY_INLINE IntVector MultiplyFraction(IntVector sum, IntVector mantissa) {
+#if defined(__x86_64__)
+  IntVector product = hn::BitCast(
+      Int32s(), hn::MulHigh(hn::BitCast(UInt16s(), sum), hn::BitCast(UInt16s(), mantissa)));
+  WordStep::Accumulate(product, sum, hn::ShiftLeft<16>(mantissa));
+  return product;
+#else
+  return IntVector(vqdmulhq_s32(sum.raw, hn::ShiftLeft<15>(mantissa).raw));
+#endif
+}
+
+// Saturates two vectors into one, in order. x86 packs within 16-byte blocks.
+HWY_INLINE hn::Vec<Int16s> NarrowPair(IntVector a, IntVector b) {
+#if defined(__AVX512F__)
+  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                   _mm512_packs_epi32(a.raw, b.raw))};
+#elif defined(__x86_64__)
+  return {_mm256_permute4x64_epi64(_mm256_packs_epi32(a.raw, b.raw), 0xd8)};
+#else
+  return hn::Vec<Int16s>(vqmovn_high_s32(vqmovn_s32(a.raw), b.raw));
+#endif
+}
 
 template <int kHalf>
 HWY_INLINE DoubleVector HalfAsDoubles(IntVector words) {
@@ -49,14 +74,14 @@ HWY_INLINE DoubleVector HalfAsDoubles(IntVector words) {
                                              : hn::UpperHalf(HalfInt32s(), words));
 }
 
-template <bool kSplit, int kHalf>
+template <int kHalf>
 HWY_INLINE hn::Vec<HalfInt32s> RescaleHalf(IntVector low, IntVector high, const uint8_t* scales,
                                            const uint8_t* offsets) {
   const auto load = [](const uint8_t* pair) {
     return hn::LoadU(Doubles(), reinterpret_cast<const double*>(pair + kHalf * kVectorBytes));
   };
-  DoubleVector sum = HalfAsDoubles<kHalf>(low);
-  if constexpr (kSplit) sum = hn::MulAdd(HalfAsDoubles<kHalf>(high), hn::Set(Doubles(), 256), sum);
+  const DoubleVector sum =
+      hn::MulAdd(HalfAsDoubles<kHalf>(high), hn::Set(Doubles(), 256), HalfAsDoubles<kHalf>(low));
   const DoubleVector scaled = hn::MulAdd(sum, load(scales), load(offsets));
 #if defined(__AVX512F__)
   // What is out of range becomes the lowest word, which is right below.
@@ -66,34 +91,100 @@ HWY_INLINE hn::Vec<HalfInt32s> RescaleHalf(IntVector low, IntVector high, const 
 #endif
 }
 
+HWY_INLINE IntVector RoundTwice(IntVector sum, IntVector mantissa, IntVector shift) {
+  const IntVector high =
+      hn::OddEven(HighMultiply(sum, hn::DupOdd(mantissa)), HighMultiply(sum, mantissa));
+  const IntVector twice = (high + hn::ShiftRight<31>(high)) >> (shift & Splat(31));
+  return twice - hn::ShiftRight<1>(twice);
+}
+
+// The two slower rescalings, of a tile that is in memory.
+HWY_NOINLINE void FinishSlowly(const Int16Job& job, ptrdiff_t first, const IntVector* sums,
+                               int rows, int planes) {
+  const int vectors = (job.channels + kLanes - 1) / kLanes;
+  const LaneRange range({0, job.min, job.max});
+  for (int v = 0; v < vectors; ++v) {
+    const auto header = [&](int which, int width) {
+      return job.block + (which * vectors + width * v) * kVectorBytes;
+    };
+    for (int row = 0; row + planes <= rows; row += planes) {
+      const IntVector low = sums[row * vectors + v];
+      const IntVector high = planes == 2 ? sums[(row + 1) * vectors + v] : Splat(0);
+      const uint8_t* const scales = header(kInt16Scales, 2);
+      const uint8_t* const offsets = header(kInt16Offsets, 2);
+      const IntVector codes =
+          job.rescaling == Int16Rescaling::kInDoubles
+              ? hn::Combine(Int32s(), RescaleHalf<1>(low, high, scales, offsets),
+                            RescaleHalf<0>(low, high, scales, offsets))
+              : RoundTwice(low + hn::ShiftLeft<8>(high), WordStep::LoadSum(header(kInt16Scales, 1)),
+                           WordStep::LoadSum(header(kInt16Shifts, 1)));
+      auto* const pixel =
+          reinterpret_cast<int16_t*>(job.output + job.positions[first + row].output);
+      StoreNarrow(range(codes), pixel + v * kLanes, Fewer(job.channels - v * kLanes, kLanes));
+    }
+  }
+}
+
 template <typename StepType>
 struct Int16Kernel {
   using Step = StepType;
   static constexpr int kHeaderRows = kInt16HeaderRows;
+  static constexpr int kPlanes = hwy::IsSame<Step, Int8Step>() ? 2 : 1;
 
   template <bool kLanewise, int kRows, int kVectors>
   static HWY_INLINE void Finish(const TileJob& tile_job, ptrdiff_t first,
                                 IntVector (&sums)[kRows][kVectors]) {
-    constexpr int kPlanes = kLanewise ? 1 : 2;
     static_assert(kRows % kPlanes == 0 || kRows == 1, "a tile holds both bytes of a pixel");
     const auto& job = static_cast<const Int16Job&>(tile_job);
-    const LaneRange range({0, job.min, job.max});
-    const int32_t last_channels = job.channels - (kVectors - 1) * kLanes;
+    if (HWY_LIKELY(job.rescaling == Int16Rescaling::kInWords)) {
+      RescaleInWords(job.block, sums);
+      Store(job, job.positions + first, sums);
+      return;
+    }
+    IntVector copy[kRows * kVectors];
+    TWITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) copy[i] = sums[i / kVectors][i % kVectors];
+    FinishSlowly(job, first, copy, kRows, kPlanes);
+  }
+
+  template <int kRows, int kVectors>
+  static HWY_INLINE void RescaleInWords(const uint8_t* block, IntVector (&sums)[kRows][kVectors]) {
+    TWITE_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const auto header = [&](int which) {
+        return WordStep::LoadSum(block + (which * kVectors + v) * kVectorBytes);
+      };
+      TWITE_UNROLL
+      for (int row = 0; row + kPlanes <= kRows; row += kPlanes) {
+        IntVector& sum = sums[row][v];
+        if constexpr (kPlanes == 2) sum += hn::ShiftLeft<8>(sums[row + 1][v]);
+        sum = (MultiplyFraction(sum, header(kInt16Scales)) + header(kInt16Offsets)) >>
+              header(kInt16Shifts);
+      }
+    }
+  }
+
+  template <int kRows, int kVectors>
+  static HWY_INLINE void Store(const Int16Job& job, const Position* positions,
+                               IntVector (&codes)[kRows][kVectors]) {
+    const auto min = hn::Set(Int16s(), job.min);
+    const auto max = hn::Set(Int16s(), job.max);
+    uint8_t* const output = job.output;
+    const int32_t channels = job.channels;
     TWITE_UNROLL
     for (int row = 0; row + kPlanes <= kRows; row += kPlanes) {
-      auto* const pixel =
-          reinterpret_cast<int16_t*>(job.output + job.positions[first + row].output);
+      auto* const pixel = reinterpret_cast<int16_t*>(output + positions[row].output);
       TWITE_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        const uint8_t* const scales = job.block + (kInt16Scales * kVectors + 2 * v) * kVectorBytes;
-        const uint8_t* const offsets =
-            job.block + (kInt16Offsets * kVectors + 2 * v) * kVectorBytes;
-        const IntVector low = sums[row][v];
-        const IntVector high = sums[row + kPlanes - 1][v];
-        const IntVector codes =
-            hn::Combine(Int32s(), RescaleHalf<!kLanewise, 1>(low, high, scales, offsets),
-                        RescaleHalf<!kLanewise, 0>(low, high, scales, offsets));
-        StoreNarrow(range(codes), pixel + v * kLanes, v + 1 < kVectors ? kLanes : last_channels);
+      for (int v = 0; v < kVectors; v += 2) {
+        const auto pair = hn::Clamp(
+            NarrowPair(codes[row][v], codes[row][HWY_MIN(v + 1, kVectors - 1)]), min, max);
+        if (v + 1 == kVectors) {
+          const hn::Half<Int16s> half;
+          StoreSome(hn::LowerHalf(half, pair), half, pixel + v * kLanes, channels - v * kLanes);
+        } else {
+          StoreSome(pair, Int16s(), pixel + v * kLanes,
+                    v + 2 < kVectors ? 2 * kLanes : channels - v * kLanes);
+        }
       }
     }
   }
@@ -107,6 +198,14 @@ struct EitherKernel {
     Tiles<Int16Kernel<std::conditional_t<kLanewise, WordStep, Int8Step>>, kLanewise, kVectors>(job);
   }
 };
+
+template <int kVectors>
+constexpr TileFunction PairTiles() {
+  if constexpr (TraitsOf(kTargetIsa).x86 && kVectors <= kRegisters / 8) {
+    return Tiles<Int16Kernel<WordStep>, false, kVectors>;
+  }
+  return nullptr;
+}
 
 void Split(const int16_t* input, int32_t count, uint8_t* low, uint8_t* high) {
   const hn::Rebind<uint8_t, Int16s> bytes;
@@ -128,7 +227,12 @@ void Widen(const int16_t* input, int32_t count, int32_t* words) {
 
 template <>
 const Int16Kernels& CompiledFor<Int16Kernels, kTargetIsa>() {
-  static constexpr Int16Kernels kKernels = {AllTiles<EitherKernel>(), kFlip, Split, Widen};
+  static constexpr Int16Kernels kKernels = {
+      AllTiles<EitherKernel>(),
+      {PairTiles<1>(), PairTiles<2>(), PairTiles<3>(), PairTiles<4>()},
+      kFlip,
+      Split,
+      Widen};
   return kKernels;
 }
 
