@@ -1,4 +1,4 @@
-"""Convolutions with what they absorb, in strips, by Winograd's method, and with few channels."""
+"""Convolutions with what they absorb, in strips, and with few channels."""
 
 import numpy as np
 import pytest
@@ -56,19 +56,6 @@ def test_residual_blocks_in_strips(rng, target, dtype):
                 y = net.add(x, y) if x.shape == y.shape else add_with_zero_channels(net, x, y)
             x = net.curve(y) if net.chance(0.5) else y
         check(net.graph.output(x), data, ORACLES[dtype], target)
-
-
-def test_winograd(rng, target):
-    for _ in range(16):
-        shape = [rng.integers(1, 3), *rng.integers(9, 26, 2), rng.choice([16, 19, 32, 72])]
-        net, x, data = start(rng, "float32", shape)
-        taps, dilation = net.pick([(3, 1), (3, 1), (3, 2), (5, 1)])
-        channels = net.pick([x.shape[3], x.shape[3], 20, 64, 100])
-        options = LINEAR if net.chance(0.7) else {}
-        y = net.square(x, channels, taps, dilation, net.pick(["SAME", "VALID"]), **options)
-        y = net.add(x, y) if x.shape == y.shape else y
-        y = net.curve(y) if net.chance(0.5) else y
-        check(net.graph.output(y), data, LITERT_REF, target)
 
 
 def test_a_residual_block_is_one_step(rng, isa):

@@ -21,13 +21,12 @@ constexpr int kMaxFused = 6;
 class Fuser {
  public:
   Fuser(const graph::Graph& graph, const graph::Uses& uses, Node& conv, Target target,
-        bool on_tiles, bool hybrid)
+        bool takes_narrow)
       : graph_(graph),
         uses_(uses),
         conv_(conv),
         target_(target),
-        on_tiles_(on_tiles),
-        takes_narrow_(on_tiles && !hybrid),
+        takes_narrow_(takes_narrow),
         shape_(conv.As<portable::FloatConv>() != nullptr ? conv.As<portable::FloatConv>()->shape
                                                          : conv.As<portable::Int8Conv>()->shape),
         result_(conv.operands[kOutput]) {
@@ -41,8 +40,7 @@ class Fuser {
       const bool own_first = next->operands[0].buffer == result_.buffer;
       const Operand other =
           next->operands.size() == 3 ? next->operands[own_first ? 1 : 0] : Operand();
-      if (!IntoTiles(*next, other, own_first) &&
-          !(on_tiles_ && IntoEpilogue(*next, other, own_first))) {
+      if (!IntoTiles(*next, other, own_first) && !IntoEpilogue(*next, other, own_first)) {
         break;
       }
       result_ = next->operands.back();
@@ -179,7 +177,6 @@ class Fuser {
   const graph::Uses& uses_;
   Node& conv_;
   Target target_;
-  bool on_tiles_;
   bool takes_narrow_;
   portable::ConvShape shape_;
   Operand result_;
@@ -189,8 +186,8 @@ class Fuser {
 }  // namespace
 
 Fusion Fuse(const graph::Graph& graph, const graph::Uses& uses, Node& conv, Target target,
-            bool on_tiles, bool hybrid) {
-  return Fuser(graph, uses, conv, target, on_tiles, hybrid).Absorb();
+            bool takes_narrow) {
+  return Fuser(graph, uses, conv, target, takes_narrow).Absorb();
 }
 
 bool CanMeet(const graph::Graph& graph, const Node& first, const Node& last) {

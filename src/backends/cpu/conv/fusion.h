@@ -23,10 +23,9 @@ struct Fusion {
 };
 
 // Removes the nodes that `conv` can absorb, and makes it write the last one's output. Only a
-// ConvProgram, which is `on_tiles`, takes an epilogue or a narrow residual, and a hybrid layer
-// only the first.
+// ConvProgram takes a narrow residual.
 Fusion Fuse(const graph::Graph& graph, const graph::Uses& uses, graph::Node& conv, Target target,
-            bool on_tiles, bool hybrid = false);
+            bool takes_narrow);
 
 // Whether `first` may run as late as `last`, or `last` as early as `first`, as far as control flow
 // and state go. It refuses nodes that are far apart, which keeps searches short.

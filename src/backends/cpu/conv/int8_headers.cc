@@ -131,6 +131,12 @@ void FollowNotes(const graph::Notes& notes, const Int8Terms& terms,
 
 }  // namespace
 
+Int8Terms TermsOf(const graph::Graph& graph, const graph::Node& node) {
+  return {node.As<portable::Int8Conv>()->arithmetic, graph.Lazy(node.operands[graph::kBias]),
+          graph.Contents<portable::Multiplier>(node.operands[graph::kScales]),
+          node.operands[graph::kOutput].element == DataType::kUInt8};
+}
+
 simd::Int8Finish MakeFinish(const Int8Terms& terms, const simd::Int8Kernels& kernels) {
   const portable::OutputRange& range = terms.arithmetic.output;
   const int32_t bias = kernels.unsigned_activations ? 128 : 0;

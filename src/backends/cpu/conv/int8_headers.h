@@ -15,6 +15,9 @@ struct Int8Terms {
   bool unsigned_output = false;  // Whether the output is stored as int8 ^ 0x80.
 };
 
+// Of a portable::Int8Conv node with constant parameters.
+Int8Terms TermsOf(const graph::Graph& graph, const graph::Node& node);
+
 inline constexpr portable::Multiplier kOne = {1 << 30, 1};
 
 // With a shift in this range, any sum too large for a float saturates, and no result overflows.

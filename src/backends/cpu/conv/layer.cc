@@ -41,9 +41,7 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
   problem.input_flip = unsigned_input != kernels.unsigned_activations ? 0x80 : 0;
   problem.input_fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point +
                                             (kernels.unsigned_activations ? 128 : 0));
-  const Int8Terms terms = {conv.arithmetic, graph.Lazy(node.operands[kBias]),
-                           graph.Contents<portable::Multiplier>(node.operands[kScales]),
-                           node.operands[kOutput].element == DataType::kUInt8};
+  const Int8Terms terms = TermsOf(graph, node);
   if (std::optional<ScheduledConv> sliding = TrySliding(problem, terms, isa))
     return *std::move(sliding);
   ScheduledConv scheduled =

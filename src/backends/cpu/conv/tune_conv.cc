@@ -25,13 +25,13 @@ Fusions FuseAll(graph::Graph& graph, Target target) {
   std::vector<std::pair<graph::Node*, const simd::WinogradForm*>> transformed;
   for (graph::Node& node : graph.nodes) {
     if (TunableShape(graph, node) == nullptr) continue;
-    const simd::WinogradForm* form = ChooseWinograd(node, target.isa);
+    const simd::WinogradForm* form = ChooseWinograd(graph, node, target.isa);
     if (form != nullptr) transformed.emplace_back(&node, form);
     const Fusion& fusion = fusions[&node] = Fuse(graph, uses, node, target, form == nullptr);
     node.operands.push_back(fusion.residual);
   }
   for (const auto& [node, form] : transformed) {
-    InstallWinograd(graph, *node, *form, std::move(fusions.extract(node).mapped()), target);
+    if (InstallWinograd(graph, *node, *form, fusions.at(node), target)) fusions.erase(node);
   }
   return fusions;
 }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
-#include "backends/cpu/conv/schedule.h"
+#include "backends/cpu/conv/int8_headers.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
 #include "base/math.h"
@@ -13,286 +14,69 @@ namespace {
 
 using enum graph::ConvOperand;
 using portable::ConvShape;
-using portable::Window;
 using simd::kWordBytes;
 
-// Weights up to this size stay in the second-level cache.
-constexpr size_t kNearWeightBytes = 512 << 10;
-// Each pass over the weights serves this many patches, which makes whole tiles of any height.
-constexpr int32_t kMaxPatches = 48;
+// Costs are in float multiply instructions, and were fitted on a Zen 5.
 
-// Where patches start along an axis. Outputs that are a dilation apart share a patch.
-std::vector<int32_t> Starts(const Window& window, int32_t outputs) {
-  std::vector<int32_t> starts;
-  for (int64_t first = 0; first < window.output; first += int64_t{outputs} * window.dilation) {
-    const int64_t end = std::min<int64_t>(first + window.dilation, window.output);
-    for (int64_t start = first; start < end; ++start) starts.push_back(static_cast<int32_t>(start));
-  }
-  return starts;
+// Of multiplying a word of a vector, whose elements have this size.
+double StepCost(int32_t element_size, simd::Isa isa) {
+  if (element_size == kWordBytes) return 1;
+  if (isa == simd::Isa::kAvx2) return element_size == 1 ? 2.4 : 1.15;
+  if (isa == simd::Isa::kNeon) return element_size == 1 ? 5 : 2;
+  return isa == simd::Isa::kNeonDot && element_size == 2 ? 2 : 1;
 }
 
-// In multiply instructions, for `products` matrix products over `positions`.
-double ProductCost(const ConvShape& shape, int lanes, int32_t products, double positions) {
-  // What a vector of weights costs to fetch from far away. It also counts against their memory.
-  constexpr double kFetchCost = 16;
-  constexpr double kFinishCost = 4;
-  const int32_t vectors = DivideRoundingUp(shape.output_channels, lanes);
-  const double rows = static_cast<double>(products) * shape.input_channels * vectors;
-  const bool near = rows * lanes * kWordBytes <= kNearWeightBytes;
-  return (rows + kFinishCost * products * vectors) * positions + (near ? 2 : kFetchCost) * rows;
+// What a vector of weights costs to fetch, from near or from far away.
+double FetchCost(double vectors, int lanes) {
+  return vectors * (vectors * lanes * kWordBytes <= 512 << 10 ? 2 : 16);
 }
 
-double Cost(const ConvShape& shape, const simd::WinogradForm& form, int lanes) {
+constexpr double kFinishCost = 4;  // For each vector of sums.
+
+double DirectCost(const ConvShape& shape, int32_t element_size, simd::Isa isa) {
+  const int lanes = simd::TraitsOf(isa).lanes;
+  const double vectors = DivideRoundingUp(shape.output_channels, lanes);
+  const double rows = vectors * shape.filter_size() * element_size / kWordBytes;
+  return (rows * StepCost(element_size, isa) + kFinishCost * vectors) * shape.rows.output *
+             shape.columns.output +
+         FetchCost(rows, lanes);
+}
+
+double Cost(const ConvShape& shape, const simd::WinogradForm& form, simd::Isa isa) {
   constexpr double kTransformCost = 4;  // For each point of each vector.
-  const auto patches = static_cast<double>(Starts(shape.rows, form.outputs).size() *
-                                           Starts(shape.columns, form.outputs).size());
+  constexpr double kWeightTransformCost = 6;
+  const int lanes = simd::TraitsOf(isa).lanes;
+  const double patches = static_cast<double>(WinogradProgram::CountPatches(shape.rows, form)) *
+                         WinogradProgram::CountPatches(shape.columns, form);
   const int32_t points = form.points * form.points;
-  const int32_t vectors = DivideRoundingUp(shape.input_channels, lanes) +
-                          DivideRoundingUp(shape.output_channels, lanes);
-  return ProductCost(shape, lanes, points, patches) + kTransformCost * points * vectors * patches;
+  const int32_t words = shape.input_channels * form.point_size / kWordBytes;
+  const double vectors = DivideRoundingUp(shape.output_channels, lanes);
+  const double rows = vectors * words * points;
+  const double patch = rows * StepCost(form.point_size, isa) +
+                       points * (kFinishCost * vectors +
+                                 kTransformCost * (vectors + DivideRoundingUp(words, lanes)));
+  if (WinogradProgram::Keeps(shape, form)) return patch * patches + FetchCost(rows, lanes);
+  return patch * patches +
+         kWeightTransformCost * rows * std::ceil(patches / WinogradProgram::kMaxPatches) +
+         FetchCost(vectors * shape.filter_size() * form.input_size / kWordBytes, lanes);
 }
 
-// Row p evaluates a filter at point p, over what the input's transform is worth there.
-std::vector<float> FilterTransform(const simd::WinogradForm& form) {
-  std::vector<double> points = {0, 1, -1};
-  if (form.points == 6) {
-    points = {0, simd::kWinogradNear, -simd::kWinogradNear, simd::kWinogradFar,
-              -simd::kWinogradFar};
-  }
-  std::vector<float> rows;
-  for (const double point : points) {
-    double power = 1;
-    for (const double other : points) power /= other == point ? 1 : point - other;
-    for (int32_t tap = 0; tap < form.taps; ++tap, power *= point) {
-      rows.push_back(static_cast<float>(power));
-    }
-  }
-  rows.resize(rows.size() + form.taps);
-  rows.back() = 1;
-  return rows;
-}
-
-// Each output is a combination of `taps` inputs, `pitch` floats apart. `count` is a multiple of 4.
-void Combine(const float* factors, int32_t taps, const float* inputs, size_t pitch, size_t count,
-             float* output) {
-  using Four = float __attribute__((vector_size(16), aligned(4)));
-  for (size_t at = 0; at < count; at += 4) {
-    Four sum = factors[0] * *reinterpret_cast<const Four*>(inputs + at);
-    for (int32_t tap = 1; tap < taps; ++tap) {
-      sum += factors[tap] * *reinterpret_cast<const Four*>(inputs + tap * pitch + at);
-    }
-    *reinterpret_cast<Four*>(output + at) = sum;
-  }
-}
-
-// Each block has a matrix for each point, with a header of zeros, and they lie in order of use.
-void PackTransformed(const WeightMatrix& filters, const simd::WinogradForm& form, int lanes,
-                     std::span<const Block> blocks, std::byte* packed) {
-  const std::vector<float> transform = FilterTransform(form);
-  const size_t depth = filters.words / (form.taps * form.taps);
-  std::vector<float> taps;
-  std::vector<float> half;
-  for (const Block& block : blocks) {
-    const size_t width = static_cast<size_t>(block.vectors) * lanes;
-    const size_t matrix = depth * width;
-    taps.assign(filters.words * width, 0);
-    half.resize(form.taps * matrix);
-    PackBlock(filters, block, static_cast<int32_t>(width),
-              reinterpret_cast<uint32_t*>(taps.data()));
-    auto* to = reinterpret_cast<float*>(packed + block.offset * form.points * form.points);
-    for (ptrdiff_t column = 0; column < form.points; ++column) {
-      for (size_t y = 0; y < static_cast<size_t>(form.taps); ++y) {
-        Combine(&transform[column * form.taps], form.taps, &taps[y * form.taps * matrix], matrix,
-                matrix, &half[y * matrix]);
-      }
-      for (ptrdiff_t row = 0; row < form.points; ++row, to += width + matrix) {
-        Combine(&transform[row * form.taps], form.taps, half.data(), matrix, matrix, to + width);
-      }
-    }
-  }
-}
-
-// One task takes some patches through some blocks.
-class WinogradProgram {
- public:
-  enum Operand { kImage, kResult, kResidual, kScratch, kPacked };
-
-  WinogradProgram(const portable::FloatConv& conv, const simd::WinogradForm& form, Fusion fusion,
-                  const simd::TileFunctions& tiles, int threads)
-      : shape_(conv.shape),
-        form_(form),
-        points_(form.points * form.points),
-        lanes_(tiles.lanes),
-        finish_{conv.arithmetic.output.min, conv.arithmetic.output.max, fusion.curve},
-        slopes_(std::move(fusion.slopes)) {
-    PackedWeights layout(shape_.output_channels, shape_.input_channels,
-                         {tiles, simd::kFloatHeaderRows, false});
-    blocks_ = layout.blocks();
-    weight_bytes_ = layout.size() * points_;
-    for (const int32_t row : Starts(shape_.rows, form.outputs)) {
-      for (const int32_t column : Starts(shape_.columns, form.outputs)) {
-        patches_.push_back({row, column});
-      }
-    }
-    input_pitch_ = RoundUp(shape_.input_channels, lanes_) * kWordBytes;
-    output_pitch_ = std::ranges::max(blocks_, {}, &Block::vectors).vectors * lanes_ * kWordBytes;
-    if (in_place()) input_pitch_ = output_pitch_ = std::max(input_pitch_, output_pitch_);
-    ShareOut(threads);
-    for (int32_t patch = 0; patch < group_size_; ++patch) {
-      positions_.push_back({patch * input_pitch_, patch * output_pitch_});
-    }
-  }
-
-  // The weights, then the bias.
-  SharedBytes Pack(const graph::LazyBytes& weights, const graph::LazyBytes& bias) const {
-    graph::Recipe recipe("winograd", weights, bias, form_.taps, form_.points, lanes_,
-                         shape_.input_channels);
-    for (const Block& block : blocks_) recipe.Add(block.channels);
-    const size_t bias_bytes = RoundUp<size_t>(shape_.output_channels, lanes_) * kWordBytes;
-    return graph::Derive(recipe, weight_bytes_ + bias_bytes, [&](std::byte* out) {
-      PackTransformed({weights.data(), shape_.output_channels, shape_.filter_size()}, form_, lanes_,
-                      blocks_, out);
-      if (!bias.empty()) std::copy_n(bias.data(), bias.size(), out + weight_bytes_);
-    });
-  }
-
-  // For each thread.
-  size_t scratch_bytes() const {
-    return points_ * (PlanePitch(input_pitch_) + (in_place() ? 0 : PlanePitch(output_pitch_)));
-  }
-
-  void operator()(void* const* operands, ThreadPool* pool) const {
-    ParallelFor(pool, shape_.batch * groups_ * slices_, [&](int32_t task, int thread) {
-      RunTask(operands, task / slices_ / groups_, task / slices_ % groups_, task % slices_,
-              static_cast<uint8_t*>(operands[kScratch]) + thread * scratch_bytes());
-    });
-  }
-
- private:
-  // A tile reads all of a patch before it writes any, so a lone block needs no planes of its own.
-  bool in_place() const { return blocks_.size() == 1; }
-
-  // An odd number of cache lines, so that the planes do not all fall in one set.
-  size_t PlanePitch(int32_t patch_pitch) const {
-    return (DivideRoundingUp(static_cast<size_t>(group_size_) * patch_pitch, kAlignment) | 1) *
-           kAlignment;
-  }
-
-  void ShareOut(int threads) {
-    const auto patches = static_cast<int32_t>(patches_.size());
-    const int32_t tile_rows = blocks_[0].tile_rows;
-    const bool share_patches =
-        patches >= kMaxPatches * threads / 2 || std::ssize(blocks_) < threads;
-    const int sharing = shape_.batch % threads != 0 && share_patches ? threads : 1;
-    group_size_ = std::min(BandHeight(patches, kMaxPatches, tile_rows, sharing), patches);
-    groups_ = DivideRoundingUp(patches, group_size_);
-    const int64_t tasks = int64_t{groups_} * shape_.batch;
-    const bool enough = tasks % threads == 0 || tasks >= int64_t{4} * threads;
-    slices_ = enough ? 1 : std::min(static_cast<int32_t>(blocks_.size()), threads);
-  }
-
-  void RunTask(void* const* operands, size_t image, int32_t group, size_t slice,
-               uint8_t* scratch) const {
-    const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
-    const int32_t first = group * group_size_;
-    const int32_t count = std::min(group_size_, static_cast<int32_t>(patches_.size()) - first);
-    const int32_t input_pixel = shape_.input_channels * kWordBytes;
-    const simd::WinogradJob in = {
-        shape_.rows,      shape_.columns,
-        &patches_[first], count,
-        input_pixel,      input_pixel,
-        scratch,          static_cast<ptrdiff_t>(PlanePitch(input_pitch_)),
-        input_pitch_};
-    form_.to_planes(
-        in, operand(kImage) + image * shape_.rows.input * shape_.columns.input * input_pixel);
-
-    simd::WinogradJob out = in;
-    out.pixel_bytes = shape_.output_channels * kWordBytes;
-    if (!in_place()) out.planes += points_ * in.plane_pitch;
-    out.plane_pitch = static_cast<ptrdiff_t>(PlanePitch(output_pitch_));
-    out.patch_pitch = output_pitch_;
-    const size_t image_offset =
-        image * shape_.rows.output * shape_.columns.output * out.pixel_bytes;
-    const auto* const bias = reinterpret_cast<const float*>(operand(kPacked) + weight_bytes_);
-    for (size_t index = blocks_.size() * slice / slices_;
-         index < blocks_.size() * (slice + 1) / slices_; ++index) {
-      const Block& block = blocks_[index];
-      Multiply(in, block, operand(kPacked) + block.offset * points_, out);
-      const size_t offset = image_offset + static_cast<size_t>(block.first_channel) * kWordBytes;
-      simd::WinogradOutput output = {
-          operand(kResult) + offset,
-          operands[kResidual] != nullptr ? operand(kResidual) + offset : nullptr,
-          bias + block.first_channel, finish_};
-      if (!slopes_.empty()) output.finish.slopes = &slopes_[block.first_channel];
-      out.bytes = block.channels * kWordBytes;
-      form_.from_planes(out, output);
-    }
-  }
-
-  void Multiply(const simd::WinogradJob& in, const Block& block, const uint8_t* weights,
-                const simd::WinogradJob& out) const {
-    const simd::Tap tap = {0, 0, shape_.input_channels};
-    const int32_t row_bytes = block.vectors * lanes_ * kWordBytes;
-    const ptrdiff_t matrix_bytes = ptrdiff_t{row_bytes} * (simd::kFloatHeaderRows + tap.count);
-    const int32_t tiles = DivideRoundingUp(in.patch_count, block.tile_rows);
-    simd::TileJob job = {
-        .input = in.planes,
-        .output = out.planes,
-        .block = weights,
-        .positions = positions_.data(),
-        .taps = &tap,
-        .position_count = in.patch_count,
-        .tap_count = 1,
-        .channels = block.vectors * lanes_,
-        .prefetch_step = std::min<int32_t>(DivideRoundingUp(row_bytes, tiles), kAlignment),
-        .real = {-INFINITY, INFINITY}};
-    for (int32_t point = 0; point < points_; ++point) {
-      job.prefetch = reinterpret_cast<uintptr_t>(job.block + matrix_bytes);
-      block.tile(job);
-      job.input += in.plane_pitch;
-      job.output += out.plane_pitch;
-      job.block += matrix_bytes;
-    }
-  }
-
-  ConvShape shape_;
-  simd::WinogradForm form_;
-  int32_t points_;
-  int32_t lanes_;
-  simd::FloatFinish finish_;
-  std::vector<float> slopes_;
-  std::vector<Block> blocks_;  // Their offsets are as if there were one point.
-  size_t weight_bytes_ = 0;
-  std::vector<simd::Corner> patches_;
-  std::vector<simd::Position> positions_;
-  int32_t input_pitch_ = 0;  // Of a patch in a plane.
-  int32_t output_pitch_ = 0;
-  int32_t group_size_ = 0;
-  int32_t groups_ = 0;
-  int32_t slices_ = 0;
-};
-
-}  // namespace
-
-const simd::WinogradForm* ChooseWinograd(const graph::Node& conv, simd::Isa isa) {
-  // Below this gain, exact zeros and small weights are worth more.
-  constexpr double kLeastGain = 1.3;
-  if (conv.As<portable::FloatConv>() == nullptr) return nullptr;
-  const ConvShape& shape = conv.As<portable::FloatConv>()->shape;
-  const int lanes = simd::KernelsFor<simd::FloatKernels>(isa).tiles.lanes;
+const simd::WinogradForm* Cheapest(const ConvShape& shape,
+                                   std::span<const simd::WinogradForm> forms, simd::Isa isa) {
+  const int32_t element_size = forms[0].input_size;
+  // Below this gain, a float layer's exact zeros are worth more, and any layer's strips.
+  const double least_gain = element_size == 1 ? 1.1 : 1.3;
   if (shape.groups != 1 || shape.rows.stride != 1 || shape.columns.stride != 1 ||
-      shape.rows.taps != shape.columns.taps || 2 * shape.output_channels < lanes) {
+      shape.rows.taps != shape.columns.taps ||
+      2 * shape.output_channels < simd::TraitsOf(isa).lanes ||
+      shape.input_channels * element_size % kWordBytes != 0) {
     return nullptr;
   }
   const simd::WinogradForm* best = nullptr;
-  const int32_t taps = shape.rows.taps * shape.columns.taps;
-  ConvShape direct = shape;
-  direct.input_channels *= taps;
-  double least =
-      ProductCost(direct, lanes, 1, shape.rows.output * shape.columns.output) / kLeastGain;
-  for (const simd::WinogradForm& form : simd::KernelsFor<simd::WinogradKernels>(isa).forms) {
+  double least = DirectCost(shape, element_size, isa) / least_gain;
+  for (const simd::WinogradForm& form : forms) {
     if (form.taps != shape.rows.taps) continue;
-    if (const double cost = Cost(shape, form, lanes); cost < least) {
+    if (const double cost = Cost(shape, form, isa); cost < least) {
       best = &form;
       least = cost;
     }
@@ -300,23 +84,166 @@ const simd::WinogradForm* ChooseWinograd(const graph::Node& conv, simd::Isa isa)
   return best;
 }
 
-void InstallWinograd(graph::Graph& graph, graph::Node& conv, const simd::WinogradForm& form,
-                     Fusion fusion, Target target) {
-  const portable::FloatConv kernel = *conv.As<portable::FloatConv>();
-  const simd::TileFunctions& tiles = simd::KernelsFor<simd::FloatKernels>(target.isa).tiles;
-  const int threads = UsefulThreads(kernel.shape, kWordBytes, 2 * tiles.lanes, target.threads);
+// The larger of the total of the weights above the zero point, and that of those below.
+int64_t OneSidedTotal(std::span<const int8_t> filter, int32_t zero_point) {
+  constexpr size_t kChunk = 64;  // A constant count gets vector code.
+  int64_t total = 0;
+  int64_t magnitude = 0;
+  const auto add = [&](const int8_t* weights, size_t count) {
+    int16_t sum = 0;
+    int16_t distance = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const auto weight = static_cast<int16_t>(weights[i] - zero_point);
+      sum = static_cast<int16_t>(sum + weight);
+      distance =
+          static_cast<int16_t>(distance + std::max<int16_t>(weight, static_cast<int16_t>(-weight)));
+    }
+    total += sum;
+    magnitude += distance;
+  };
+  size_t at = 0;
+  for (; filter.size() - at >= kChunk; at += kChunk) add(&filter[at], kChunk);
+  add(filter.data() + at, filter.size() - at);
+  return (magnitude + std::abs(total)) / 2;
+}
+
+// Whether the integer forms are exact for any input.
+bool StaysExact(const ConvShape& shape, const graph::LazyBytes& weights, int32_t zero_point) {
+  constexpr int64_t kLimit = simd::kWinogradSumLimit / 256;
+  const int32_t largest = std::max(INT8_MAX - zero_point, zero_point - INT8_MIN);
+  const auto size = static_cast<size_t>(shape.filter_size());
+  if (largest > simd::kWinogradMaxWeight) return false;
+  if (int64_t{largest} * shape.filter_size() < kLimit) return true;
+  const auto analyze = [&] {
+    const std::span<const int8_t> all = weights.as<int8_t>();
+    for (size_t at = 0; at < all.size(); at += size) {
+      if (OneSidedTotal(all.subspan(at, size), zero_point) >= kLimit) return graph::Notes{0};
+    }
+    return graph::Notes{1};
+  };
+  return graph::Analyze(graph::Recipe("winograd range", weights, size, zero_point), {},
+                        analyze)[0] != 0;
+}
+
+const simd::WinogradForm* IfExact(const ConvShape& shape, const simd::WinogradForm& form,
+                                  const graph::LazyBytes& weights, int32_t zero_point,
+                                  simd::Isa isa) {
+  return Cheapest(shape, {&form, 1}, isa) != nullptr && StaysExact(shape, weights, zero_point)
+             ? &form
+             : nullptr;
+}
+
+// A layer's weights, packed as for the direct tiles.
+struct Packed {
+  ConvShape shape;
+  std::vector<Block> blocks;
+  graph::Recipe recipe;
+  SharedBytes bytes;
+  WinogradProgram::Arithmetic arithmetic;
+  simd::WinogradInput input;
+};
+
+Packed PackFloat(const graph::Graph& graph, const graph::Node& node, const simd::WinogradForm& form,
+                 simd::Isa isa) {
+  const auto& [shape, arithmetic] = *node.As<portable::FloatConv>();
+  const graph::LazyBytes weights = graph.Lazy(node.operands[kWeights]);
+  const graph::LazyBytes bias = graph.Lazy(node.operands[kBias]);
+  PackedWeights layout = WinogradProgram::Layout(shape, form, isa);
+  graph::Recipe recipe = layout.Recipe("winograd");
+  recipe.Add(weights, bias);
+  const auto fill = [&, channels = shape.output_channels,
+                     words = shape.filter_size()](std::byte* out) {
+    layout.Fill({weights.data(), channels, words}, out);
+    if (bias.empty()) return;
+    for (const Block& block : layout.blocks()) {
+      std::copy_n(&bias.as<float>()[block.first_channel], block.channels,
+                  layout.row<float>(block, 0));
+    }
+  };
+  return {shape,
+          layout.blocks(),
+          recipe,
+          graph::Derive(recipe, layout.size(), fill),
+          {.real = {arithmetic.output.min, arithmetic.output.max}}};
+}
+
+std::optional<Packed> PackCodes(const graph::Graph& graph, const graph::Node& node,
+                                const simd::WinogradForm& form, simd::Isa isa) {
+  const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(isa);
+  const portable::Int8Conv& conv = *node.As<portable::Int8Conv>();
+  const ConvShape& shape = conv.shape;
+  const int32_t zero_point = conv.arithmetic.weight_zero_point;
+  const int32_t words = shape.filter_size() / kWordBytes;
+  const ConvProblem problem = {.widening = {shape, shape},
+                               .element_size = 1,
+                               .weights = graph.Lazy(node.operands[kWeights]),
+                               .weight_zero_point = static_cast<int8_t>(zero_point)};
+  PackedWeights layout = WinogradProgram::Layout(shape, form, isa);
+  ScheduledConv scheduled = {
+      .program = {.blocks = layout.blocks()},
+      .packed = layout,
+      .recipe = layout.Recipe("winograd"),
+      .matrix =
+          [&] {
+            return WeightMatrix{problem.weights.data(), shape.output_channels, words};
+          },
+      .weight_rows = words,
+      .unpacked_weight_sum = int64_t{-zero_point} * shape.filter_size()};
+  PackInt8(problem, TermsOf(graph, node), kernels, scheduled);
+  if (!scheduled.program.exact.empty()) return std::nullopt;
+  const bool is_unsigned = node.operands[kInput].element == DataType::kUInt8;
+  return Packed{
+      shape,
+      std::move(scheduled.program.blocks),
+      scheduled.recipe,
+      std::move(scheduled.bytes),
+      {.int8 = scheduled.program.int8, .weight_zero_point = zero_point},
+      {.flip = static_cast<uint8_t>(is_unsigned != kernels.unsigned_activations ? 0x80 : 0),
+       .fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point + (is_unsigned ? 128 : 0))}};
+}
+
+}  // namespace
+
+const simd::WinogradForm* ChooseWinograd(const graph::Graph& graph, const graph::Node& conv,
+                                         simd::Isa isa) {
+  const auto& kernels = simd::KernelsFor<simd::WinogradKernels>(isa);
+  if (const auto* real = conv.As<portable::FloatConv>()) {
+    return Cheapest(real->shape, kernels.real, isa);
+  }
+  const auto& [shape, arithmetic] = *conv.As<portable::Int8Conv>();
+  return IfExact(shape, kernels.int8, graph.Lazy(conv.operands[kWeights]),
+                 arithmetic.weight_zero_point, isa);
+}
+
+const simd::WinogradForm* ChooseHybridWinograd(const ConvShape& shape,
+                                               const graph::LazyBytes& weights, simd::Isa isa) {
+  return IfExact(shape, simd::KernelsFor<simd::WinogradKernels>(isa).hybrid, weights, 0, isa);
+}
+
+bool InstallWinograd(graph::Graph& graph, graph::Node& conv, const simd::WinogradForm& form,
+                     const Fusion& fusion, Target target) {
+  const bool integer = form.input_size == 1;
+  std::optional<Packed> packed =
+      integer ? PackCodes(graph, conv, form, target.isa) : PackFloat(graph, conv, form, target.isa);
+  if (!packed) return false;
+  WinogradProgram program(packed->shape, form, std::move(packed->blocks), packed->arithmetic,
+                          fusion, target);
   KernelFacts facts = {
-      Format("{} float winograd{}{}", simd::Name(target.isa), form.outputs, fusion.name),
-      kernel.MultiplyAccumulates(), threads > 1};
-  const graph::Operand residual = fusion.residual;
-  WinogradProgram program(kernel, form, std::move(fusion), tiles, threads);
-  SharedBytes packed =
-      program.Pack(graph.Lazy(conv.operands[kWeights]), graph.Lazy(conv.operands[kBias]));
+      Format("{} {} {}", simd::Name(target.isa), integer ? "int8" : "float", program.name()),
+      conv.op->multiply_accumulates(), program.parallel(), integer};
   const size_t scratch_bytes = program.scratch_bytes() * (facts.parallel ? target.threads : 1);
-  conv.operands = {conv.operands[kInput], conv.operands[kOutput], residual,
-                   graph::Writing(graph.AddScratch(scratch_bytes)),
-                   graph::Reading(graph.AddConstant(std::move(packed)))};
-  Replace(conv, std::move(facts), std::move(program));
+  conv.operands = {
+      conv.operands[kInput], conv.operands[kOutput], fusion.residual,
+      graph::Reading(graph.AddConstant(program.Weights(std::move(packed->bytes), packed->recipe))),
+      graph::Writing(graph.AddScratch(scratch_bytes))};
+  Replace(conv, std::move(facts),
+          [program = std::move(program), input = packed->input](void* const* operands,
+                                                                ThreadPool* pool) {
+            const auto operand = [&](int index) { return static_cast<uint8_t*>(operands[index]); };
+            program.Run({{operand(0), input.flip, input.fill}, operand(1), operand(2)}, operand(3),
+                        operand(4), pool);
+          });
+  return true;
 }
 
 }  // namespace twite::cpu

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/conv/fusion.h"
 #include "backends/cpu/conv/schedule.h"
+#include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/dense/hybrid.h"
 #include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
@@ -25,9 +26,30 @@ struct HybridLayer {
   Fusion fusion;
 };
 
-struct HybridProgram {
-  enum Operand { kInput, kPacked, kResidual, kScratch, kOutput };
+enum Operand { kInput, kPacked, kResidual, kScratch, kOutput };
 
+// In pieces that do not depend on the threads, so that a NaN has the same effect with any number.
+simd::Grid MeasureImage(const simd::HybridKernels& kernels, const float* input, int32_t size,
+                        ThreadPool* pool) {
+  constexpr int32_t kMaxPieces = 16;
+  constexpr int32_t kPieceFloats = 8 << 10;
+  const int32_t pieces = std::clamp(size / kPieceFloats / 2 * 2, 1, kMaxPieces);
+  // Whole cache lines keep the loads aligned.
+  const auto start = [&](int32_t piece) {
+    return piece == pieces ? size : ShareStart(size, piece, pieces) / 16 * 16;
+  };
+  portable::FloatRange ranges[kMaxPieces];
+  ParallelFor(pool, pieces, [&](int32_t piece, int /*thread*/) {
+    ranges[piece] = kernels.extremes(input + start(piece), start(piece + 1) - start(piece));
+  });
+  portable::FloatRange all = {0, 0};
+  for (const auto [low, high] : std::span(ranges, pieces)) {
+    all = {std::min(all.min, low), std::max(all.max, high)};
+  }
+  return portable::DynamicQuantize::Span(all.min, all.max);
+}
+
+struct HybridProgram {
   const simd::HybridKernels& kernels;
   HybridLayer layer;
   StagedBands bands;
@@ -36,27 +58,6 @@ struct HybridProgram {
   // Each thread's scratch holds the codes, then the grids.
   size_t scratch_bytes() const {
     return bands.plane_bytes() + RoundUp(bands.band_height() * sizeof(simd::Grid), kAlignment);
-  }
-
-  // In pieces that do not depend on the threads, so that a NaN has the same effect with any number.
-  simd::Grid MeasureImage(const float* input, ThreadPool* pool) const {
-    constexpr int32_t kMaxPieces = 16;
-    constexpr int32_t kPieceFloats = 8 << 10;
-    const int32_t size = InputImageSize(layer.shape);
-    const int32_t pieces = std::clamp(size / kPieceFloats / 2 * 2, 1, kMaxPieces);
-    // Whole cache lines keep the loads aligned.
-    const auto start = [&](int32_t piece) {
-      return piece == pieces ? size : ShareStart(size, piece, pieces) / 16 * 16;
-    };
-    portable::FloatRange ranges[kMaxPieces];
-    ParallelFor(pool, pieces, [&](int32_t piece, int /*thread*/) {
-      ranges[piece] = kernels.extremes(input + start(piece), start(piece + 1) - start(piece));
-    });
-    portable::FloatRange all = {0, 0};
-    for (const auto [low, high] : std::span(ranges, pieces)) {
-      all = {std::min(all.min, low), std::max(all.max, high)};
-    }
-    return portable::DynamicQuantize::Span(all.min, all.max);
   }
 
   void RunImage(const float* input, uint8_t* output, void* const* operands,
@@ -74,7 +75,9 @@ struct HybridProgram {
       fusion.epilogue.Run(rows, residual(rows), task.rows * row_bytes);
     };
     const bool concludes = !fusion.epilogue.empty();
-    const simd::Grid whole = layer.per_pixel ? simd::Grid() : MeasureImage(input, pool);
+    const simd::Grid whole = layer.per_pixel
+                                 ? simd::Grid()
+                                 : MeasureImage(kernels, input, InputImageSize(layer.shape), pool);
     ParallelFor(pool, bands.task_count(), [&](int32_t index, int thread) {
       const StagedBands::Task task = bands.task(index);
       uint8_t* const codes = static_cast<uint8_t*>(operands[kScratch]) + thread * scratch_bytes();
@@ -123,22 +126,63 @@ struct HybridProgram {
   }
 };
 
-void Fill(const graph::Graph& graph, const graph::Node& node, const HybridProgram& program,
-          const simd::Int8Kernels& int8_kernels, PackedWeights& packed, std::byte* out) {
-  const auto bias = graph.Contents<float>(node.operands[hybrid::kBias]);
-  const auto scales = graph.Contents<float>(node.operands[hybrid::kWeightScales]);
-  packed.Fill(
-      program.bands.Matrix(graph.Contents<std::byte>(node.operands[hybrid::kWeights]).data()), out);
-  for (const Block& block : packed.blocks()) {
-    int8_kernels.sum_weights(packed.row<uint8_t>(block, simd::kHybridHeaderRows),
-                             program.bands.words(), block.vectors,
-                             packed.row<int32_t>(block, simd::kHybridWeightSums));
-    for (int32_t lane = 0; lane < block.channels; ++lane) {
-      const int32_t channel = block.first_channel + lane;
-      packed.row<float>(block, simd::kHybridScales)[lane] = scales[channel];
-      packed.row<float>(block, simd::kHybridBias)[lane] = bias.empty() ? 0 : bias[channel];
+// The scratch holds one image's codes, then what each thread needs.
+struct HybridWinograd {
+  const simd::HybridKernels& kernels;
+  portable::ConvShape shape;
+  WinogradProgram program;  // For one image.
+  int32_t code_offset;
+
+  size_t code_bytes() const { return RoundUp<size_t>(InputImageSize(shape), kAlignment); }
+
+  void operator()(void* const* operands, ThreadPool* pool) const {
+    constexpr int32_t kPiece = 16 << 10;  // Whole vectors, so that none writes past its end.
+    const auto operand = [&](Operand which) { return static_cast<uint8_t*>(operands[which]); };
+    const int32_t size = InputImageSize(shape);
+    uint8_t* const codes = operand(kScratch);
+    for (size_t image = 0; image < static_cast<size_t>(shape.batch); ++image) {
+      const float* const input = static_cast<const float*>(operands[kInput]) + image * size;
+      const simd::Grid grid = MeasureImage(kernels, input, size, pool);
+      ParallelFor(pool, DivideRoundingUp(size, kPiece), [&](int32_t piece, int /*thread*/) {
+        const int32_t at = piece * kPiece;
+        kernels.quantize({input + at, codes + at, 1, std::min(kPiece, size - at)}, &grid, 0);
+      });
+      const size_t offset = image * OutputImageSize(shape) * sizeof(float);
+      const auto zero = static_cast<uint8_t>(static_cast<int32_t>(grid.zero_point) + code_offset);
+      program.Run({{codes, 0, zero},
+                   operand(kOutput) + offset,
+                   operands[kResidual] != nullptr ? operand(kResidual) + offset : nullptr,
+                   grid},
+                  operand(kPacked), codes + code_bytes(), pool);
     }
   }
+};
+
+// `matrix` gives the rows of words for the node's weights. All that they depend on, beside the
+// node's constants, is in `recipe` by now; this adds those.
+SharedBytes Pack(const graph::Graph& graph, const graph::Node& node, PackedWeights& packed,
+                 graph::Recipe& recipe, simd::Isa isa,
+                 const std::function<WeightMatrix(const std::byte*)>& matrix) {
+  for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
+    recipe.Add(graph.Lazy(node.operands[operand]));
+  }
+  return graph::Derive(recipe, packed.size(), [&](std::byte* out) {
+    const auto bias = graph.Contents<float>(node.operands[hybrid::kBias]);
+    const auto scales = graph.Contents<float>(node.operands[hybrid::kWeightScales]);
+    const WeightMatrix rows =
+        matrix(graph.Contents<std::byte>(node.operands[hybrid::kWeights]).data());
+    packed.Fill(rows, out);
+    for (const Block& block : packed.blocks()) {
+      simd::KernelsFor<simd::Int8Kernels>(isa).sum_weights(
+          packed.row<uint8_t>(block, simd::kHybridHeaderRows), rows.words, block.vectors,
+          packed.row<int32_t>(block, simd::kHybridWeightSums));
+      for (int32_t lane = 0; lane < block.channels; ++lane) {
+        const int32_t channel = block.first_channel + lane;
+        packed.row<float>(block, simd::kHybridScales)[lane] = scales[channel];
+        packed.row<float>(block, simd::kHybridBias)[lane] = bias.empty() ? 0 : bias[channel];
+      }
+    }
+  });
 }
 
 // The weights of earlier layers, by all that they depend on. An unrolled loop repeats them.
@@ -177,7 +221,7 @@ void AbsorbFollowers(const graph::Graph& graph, const graph::Uses& uses, graph::
   graph::Node original = node;
   node.SetKernel(portable::FloatConv{node.As<portable::HybridConv>()->shape, {layer.range}});
   node.operands = {input, {}, {}, {}, original.operands.back()};
-  layer.fusion = Fuse(graph, uses, node, target, true, true);
+  layer.fusion = Fuse(graph, uses, node, target, false);
   layer.range = node.As<portable::FloatConv>()->arithmetic.output;
   original.operands.back() = node.operands.back();
   node = std::move(original);
@@ -196,12 +240,8 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
   const graph::Value weights = packings.Find(graph, node, layer.shape, [&] {
     graph::Recipe recipe = packed.Recipe("hybrid");
     recipe.Add(program.bands.run_bytes());
-    for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
-      recipe.Add(graph.Lazy(node.operands[operand]));
-    }
-    return graph::Derive(recipe, packed.size(), [&](std::byte* out) {
-      Fill(graph, node, program, int8_kernels, packed, out);
-    });
+    return Pack(graph, node, packed, recipe, target.isa,
+                [&](const std::byte* weights) { return program.bands.Matrix(weights); });
   });
   program.bands.Schedule(packed.blocks(), packed.size(), threads);
   const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
@@ -211,6 +251,33 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
           {Format("{} hybrid conv{}", simd::Name(target.isa), layer.fusion.name),
            node.op->multiply_accumulates(), threads > 1, true},
           std::move(program));
+}
+
+void InstallWinograd(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
+                     const graph::Operand& input, const simd::WinogradForm& form,
+                     Packings& packings, Target target) {
+  portable::ConvShape image = layer.shape;
+  image.batch = 1;
+  PackedWeights packed = WinogradProgram::Layout(image, form, target.isa);
+  HybridWinograd step = {
+      simd::KernelsFor<simd::HybridKernels>(target.isa),
+      layer.shape,
+      {image, form, packed.blocks(), {{layer.range.min, layer.range.max}}, layer.fusion, target},
+      simd::KernelsFor<simd::Int8Kernels>(target.isa).unsigned_activations ? 128 : 0};
+  const graph::Value weights = packings.Find(graph, node, layer.shape, [&] {
+    graph::Recipe recipe = packed.Recipe("hybrid winograd");
+    SharedBytes bytes = Pack(graph, node, packed, recipe, target.isa, [&](const std::byte* taps) {
+      return WeightMatrix{taps, image.output_channels, image.filter_size() / simd::kWordBytes};
+    });
+    return step.program.Weights(std::move(bytes), recipe);
+  });
+  KernelFacts facts = {Format("{} hybrid {}", simd::Name(target.isa), step.program.name()),
+                       node.op->multiply_accumulates(), step.program.parallel(), true};
+  const size_t scratch =
+      step.code_bytes() + step.program.scratch_bytes() * (facts.parallel ? target.threads : 1);
+  node.operands = {input, graph::Reading(weights), layer.fusion.residual,
+                   graph::Writing(graph.AddScratch(scratch)), node.operands[hybrid::kOutput]};
+  Replace(node, std::move(facts), std::move(step));
 }
 
 }  // namespace
@@ -235,7 +302,12 @@ void TuneHybridLayers(graph::Graph& graph, Target target) {
     const graph::Operand input = hybrid::FloatInput(graph, uses, node);
     if (!input.present() || !FitsTiles(layer.shape)) continue;
     AbsorbFollowers(graph, uses, node, input, layer, target);
-    Install(graph, node, layer, input, packings, target);
+    const graph::LazyBytes weights = graph.Lazy(node.operands[hybrid::kWeights]);
+    if (const simd::WinogradForm* form = ChooseHybridWinograd(layer.shape, weights, target.isa)) {
+      InstallWinograd(graph, node, layer, input, *form, packings, target);
+    } else {
+      Install(graph, node, layer, input, packings, target);
+    }
   }
 }
 

@@ -1,15 +1,13 @@
 #include "kernels/simd/dot/hybrid.h"
 
 #include "kernels/simd/dot/float_finish.h"
+#include "kernels/simd/dot/hybrid_finish.h"
 #include "kernels/simd/dot/partial.h"
-#include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/dot/tile_loop.h"
 #include "kernels/simd/math/lanes.h"
 
 namespace twite::simd {
 namespace {
-
-constexpr int32_t kCodeOffset = hwy::IsSigned<hn::TFromD<Codes>>() ? 0 : 128;
 
 struct HybridKernel {
   using Step = Int8Step;
@@ -20,7 +18,6 @@ struct HybridKernel {
     Tiles<HybridKernel, false, kVectors>(job);
   }
 
-  // The same operations as portable::HybridConv's, in the same order.
   template <bool kLanewise, int kRows, int kVectors>
   static HWY_INLINE void Finish(const TileJob& tile_job, ptrdiff_t first,
                                 IntVector (&sums)[kRows][kVectors]) {
@@ -29,19 +26,10 @@ struct HybridKernel {
     TWITE_UNROLL
     for (int row = 0; row < kRows; ++row) {
       const Grid& grid = job.grids[(first + row) * job.grid_step];
-      const IntVector zero_point =
-          hn::Set(Int32s(), static_cast<int32_t>(grid.zero_point) + kCodeOffset);
-      const FloatVector scale = hn::Set(Floats(), grid.scale);
       TWITE_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        const auto header = [&](int which) {
-          return job.block + (which * kVectors + v) * kVectorBytes;
-        };
-        const IntVector sum =
-            sums[row][v] - zero_point * Int8Step::LoadSum(header(kHybridWeightSums));
         reals[row][v] =
-            hn::ConvertTo(Floats(), sum) * scale * FloatStep::LoadSum(header(kHybridScales)) +
-            FloatStep::LoadSum(header(kHybridBias));
+            Dequantize(sums[row][v], grid, job.block + v * kVectorBytes, kVectors * kVectorBytes);
       }
     }
     FinishFloats(job, first, reals);
