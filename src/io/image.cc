@@ -14,12 +14,31 @@
 namespace twite::io {
 namespace {
 
+constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
+
 const uint8_t* Bytes(std::string_view file) {
   return reinterpret_cast<const uint8_t*>(file.data());
 }
 
+// The eXIf chunk of a PNG file, under the header that it would have in a JPEG file.
+std::string ExifOfPng(std::string_view file) {
+  constexpr std::string_view kHeader("Exif\0\0", 6);
+  constexpr size_t kFraming = 12;  // A chunk's length and type before it, and its checksum after.
+  for (size_t start = kPngSignature.size(); start + kFraming <= file.size();) {
+    const size_t length = exif_get_long(Bytes(file) + start, EXIF_BYTE_ORDER_MOTOROLA);
+    if (file.substr(start + 4, 4) == "eXIf") {
+      const std::string_view chunk = file.substr(start + 8, length);
+      return std::string(chunk.starts_with(kHeader) ? "" : kHeader).append(chunk);
+    }
+    start += kFraming + length;
+  }
+  return {};
+}
+
 // The Exif orientation, from 1 (upright) to 8.
 int Orientation(std::string_view file) {
+  std::string chunk;
+  if (file.starts_with(kPngSignature)) file = chunk = ExifOfPng(file);
   const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
       exif_data_new_from_data(Bytes(file), file.size()), exif_data_unref);
   if (!exif) return 1;

@@ -25,6 +25,24 @@ std::string WithPlainSpaces(std::string_view line) {
   return std::string(Trim(EncodeUtf8(letters)));
 }
 
+// A spreadsheet may write the index 3 as 3.0, or in some countries as 3,0.
+std::optional<uint32_t> ReadIndex(std::string_view number) {
+  uint32_t index = 0;
+  const auto [end, error] = std::from_chars(number.begin(), number.end(), index);
+  const std::string_view fraction(end, number.end());
+  const bool whole =
+      fraction.empty() || (fraction.find_first_of(".,") == 0 &&
+                           fraction.find_first_not_of('0', 1) == std::string_view::npos);
+  return error == std::errc() && whole ? std::optional(index) : std::nullopt;
+}
+
+// Where the number at the start of a line ends.
+size_t FindSeparator(std::string_view line) {
+  const size_t cell = line.starts_with('"') ? line.find('"', 1) + 1 : line.find_first_of(";\t");
+  if (cell < line.size() && ReadIndex(Unquoted(line.substr(0, cell)))) return cell;
+  return std::min(line.find_first_of(" \t:,;)"), line.find(". "));
+}
+
 // Nothing unless each line that is not blank has an index of its own, a separator and a name.
 std::optional<Labels> ReadNumbered(const std::vector<std::string>& lines) {
   Labels labels;
@@ -32,18 +50,13 @@ std::optional<Labels> ReadNumbered(const std::vector<std::string>& lines) {
     // A spreadsheet may leave empty cells and rows.
     line = line.substr(0, line.find_last_not_of(",; ") + 1);
     if (line.empty()) continue;
-    const size_t separator = std::min(line.find_first_of(" \t:,;)"), line.find(". "));
+    const size_t separator = FindSeparator(line);
     if (separator == std::string_view::npos) return std::nullopt;
-    const std::string number = Unquoted(line.substr(0, separator));
+    const std::optional<uint32_t> index = ReadIndex(Unquoted(line.substr(0, separator)));
     std::string_view name = Trim(line.substr(separator));
     if (name.find_first_of(".:,;)") == 0) name = Trim(name.substr(1));
-
-    uint32_t index = 0;
-    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), index);
-    if (error != std::errc() || end != number.data() + number.size() || name.empty() ||
-        !labels.emplace(index, Unquoted(name)).second) {
+    if (!index || name.empty() || !labels.emplace(*index, Unquoted(name)).second)
       return std::nullopt;
-    }
   }
   if (labels.empty()) return std::nullopt;
   return labels;

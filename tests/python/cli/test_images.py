@@ -72,6 +72,21 @@ def test_jpeg_is_turned_upright(echo, fed, save, photo, orientation):
     assert_allclose(fed(free_size, path).astype(int), expected, atol=3)
 
 
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+@pytest.mark.parametrize("after_the_pixels", [False, True])
+def test_png_is_turned_upright(echo, fed, save, photo, orientation, after_the_pixels):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    path = save(photo, "photo.png", exif=exif)
+    if after_the_pixels:
+        file = path.read_bytes()
+        start, end = file.index(b"eXIf") - 4, file.index(b"IDAT") - 4
+        path.write_bytes(file[:start] + file[end:-12] + file[start:end] + file[-12:])
+    expected = pixels(ImageOps.exif_transpose(Image.open(path)))
+    assert np.array_equal(expected, pixels(photo)) == (orientation == 1)
+    assert_array_equal(fed(echo("uint8", [1, 1, 1, 3], free=[1, -1, -1, 3]), path), expected)
+
+
 def test_an_image_with_no_extension_is_recognised(echo, fed, save, photo):
     path = save(photo, "download", format="png")
     assert_array_equal(fed(echo("uint8", [1, 23, 37, 3]), path), pixels(photo))

@@ -37,6 +37,9 @@ def classify(echo, save):
         "2: owl\n0: cat\n1:café, au lait\n".encode(),
         '0,cat\n1,"café, au lait"\n2,owl\n'.encode(),
         '"0";"cat";\n;;\n"1";"café, au lait";\n"2";"owl";\n'.encode(),
+        '0.0,cat\n1.0,"café, au lait"\n2.0,owl\n'.encode(),
+        "0,00;cat\n1,00;café, au lait\n2,00;owl\n".encode(),
+        '"0,0",cat\n"1,0","café, au lait"\n"2,0",owl\n'.encode(),
         "0\xa0cat\n1 café,\xa0au lait\n2 owl\n".encode(),
         "  0.  cat\n  1.  café, au lait\n  2.  owl\n".encode(),
     ],
@@ -51,6 +54,8 @@ def test_label_files_as_people_save_them(classify, save, report, contents):
     [
         (b"1 euro\n2 euro\n5 euro\n", ["2 euro", "1 euro", "5 euro"]),
         (b"0\n1\n2\n", ["1", "0", "2"]),
+        (b"0,0\n1,10\n2,20\n", ["10", "0", "20"]),
+        (b"0.5 l\n1.0 l\n2.0 l\n", ["1.0 l", "0.5 l", "2.0 l"]),
         (b"0 cat\n2 owl\n", [None, "cat", "owl"]),
         (b"cat\n\nowl\n", [None, "cat", "owl"]),
     ],
