@@ -396,6 +396,27 @@ def test_ctrl_c_ends_a_loop_and_leaves_the_model_usable():
     assert run_program(INTERRUPTED_PROGRAM, endless_loop()).stdout.split() == [b"-3.0", b"-3.0"]
 
 
+# Python looks for signals between bytecodes, and `map` runs none between these two calls.
+INTERRUPTED_BEFORE_PROGRAM = """
+import _thread, functools, operator, signal, sys
+import numpy, twite
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.alarm(60)
+model = twite.load(sys.stdin.buffer.read())
+model([-3])
+calls = [_thread.interrupt_main, functools.partial(model, numpy.float32([1]))]
+try:
+    list(map(operator.methodcaller("__call__"), calls))
+except KeyboardInterrupt:
+    print(model([-3])[0].item())
+"""
+
+
+def test_ctrl_c_just_before_a_loop_is_not_lost():
+    assert run_program(INTERRUPTED_BEFORE_PROGRAM, endless_loop()).stdout.split() == [b"-3.0"]
+
+
 DAEMON_PROGRAM = """
 import sys, threading, time
 import numpy, twite
