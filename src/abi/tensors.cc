@@ -5,8 +5,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "tflite/sparsity.h"
-#include "tflite/strings.h"
+#include "tflite/tensor_checks.h"
 
 namespace twite::abi {
 namespace {
@@ -82,33 +81,19 @@ void ExportSparsity(const tflite::Sparsity& sparsity, TfLiteTensor& out) {
   }
 }
 
-Quantization ImportAffine(const TfLiteAffineQuantization& affine, const Shape& shape) {
-  Quantization result = {ToVector(affine.scale), ToVector(affine.zero_point)};
-  const size_t count = result.scales.size();
-  if (count == 0) return {};
-  const size_t given = result.zero_points.size();
-  const int32_t axis = shape.size() == 1 ? 0 : affine.quantized_dimension;
-  const bool has_axis = axis >= 0 && axis < std::ssize(shape);
-  Require((given == count || given <= 1) &&
-              (count == 1 || (has_axis && std::cmp_equal(count, shape[axis]))),
-          "has {} scales and {} zero points along axis {}, but its shape is {}", count, given, axis,
-          shape);
-  // A host may keep one zero point for all channels.
-  result.zero_points.resize(count, given == 0 ? 0 : int32_t{result.zero_points[0]});
-  result.axis = has_axis ? axis : 0;
-  return result;
-}
-
 void ImportQuantization(const TfLiteTensor& tensor, tflite::Tensor& out) {
   const auto [kind, params] = tensor.quantization;
   if (kind == kTfLiteNoQuantization || params == nullptr) {
     if (tensor.params.scale != 0)
       out.quantization = {{tensor.params.scale}, {tensor.params.zero_point}};
   } else if (kind == kTfLiteAffineQuantization) {
-    out.quantization = ImportAffine(*static_cast<TfLiteAffineQuantization*>(params), out.shape);
+    const auto& affine = *static_cast<TfLiteAffineQuantization*>(params);
+    out.quantization = tflite::FitQuantization(
+        {ToVector(affine.scale), ToVector(affine.zero_point), affine.quantized_dimension},
+        out.shape);
   } else if (kind == kTfLiteBlockwiseQuantization) {
     const auto& blocks = *static_cast<TfLiteBlockwiseQuantization*>(params);
-    Require(blocks.blocksize > 0, "its block size is {}; it must be positive", blocks.blocksize);
+    tflite::CheckBlockSize(blocks.blocksize);
     out.blockwise = {blocks.scale, blocks.zero_point, blocks.blocksize};
   } else {
     Unsupported("has quantisation of kind {}; per tensor, axis or block is implemented", int{kind});
@@ -131,20 +116,11 @@ tflite::Sparsity ImportSparsity(const TfLiteSparsity& sparsity) {
 }
 
 void ImportData(const TfLiteTensor& tensor, tflite::Tensor& out) {
-  std::span data(static_cast<const std::byte*>(tensor.data.data), tensor.bytes);
-  if (out.element == DataType::kString) {
-    const size_t count = tflite::DecodeStrings(data).size();
-    Require(std::cmp_equal(count, out.count()), "holds {} strings, but its shape is {}", count,
-            out.shape);
-  } else {
-    if (tensor.sparsity != nullptr) out.sparsity = ImportSparsity(*tensor.sparsity);
-    const int64_t count =
-        out.sparsity ? tflite::CheckSparsity(*out.sparsity, out.shape) : out.count();
-    const size_t size = TensorType{out.element, {CheckedExtent(count)}}.bytes();
-    Require(data.size() >= size, "needs {} bytes of data, but has {}", size, data.size());
-    data = data.first(size);
+  out.data = SharedBytes({static_cast<const std::byte*>(tensor.data.data), tensor.bytes}, nullptr);
+  if (tensor.sparsity != nullptr && out.element != DataType::kString) {
+    out.sparsity = ImportSparsity(*tensor.sparsity);
   }
-  out.data = data.empty() && out.sparsity ? AlignedBytes(1).Freeze() : SharedBytes(data, nullptr);
+  tflite::FitData(out);
 }
 
 }  // namespace

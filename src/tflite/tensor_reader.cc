@@ -5,9 +5,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "base/math.h"
-#include "tflite/sparsity.h"
-#include "tflite/strings.h"
+#include "tflite/tensor_checks.h"
 
 namespace twite::tflite {
 namespace {
@@ -52,34 +50,19 @@ BlockwiseQuantization ReadBlockwise(const schema::BlockwiseQuantization& stored,
               stored.zero_points() < tensor_count,
           "its block scales and zero points are tensors {} and {}, but the subgraph has {}",
           stored.scales(), stored.zero_points(), tensor_count);
-  Require(stored.block_size() > 0, "its block size is {}; it must be positive",
-          stored.block_size());
+  CheckBlockSize(stored.block_size());
   return {stored.scales(), stored.zero_points(), stored.block_size()};
 }
 
 Quantization ReadAffine(Source& source, const schema::Quantization& stored, const Shape& shape) {
-  Quantization result{.scales = source.Copy(stored.scales())};
-  const size_t count = result.scales.size();
-  if (count == 0) return result;
-
-  // Converters may store one zero point, or none, when all are the same.
-  const std::vector<int64_t> zero_points = source.Copy(stored.zero_points());
-  Require(zero_points.size() == count || zero_points.size() <= 1,
-          "has {} scales but {} zero points", count, zero_points.size());
-  for (const int64_t zero_point : zero_points) {
+  Quantization given = {.scales = source.Copy(stored.scales()), .axis = stored.axis()};
+  if (given.scales.empty()) return {};
+  for (const int64_t zero_point : source.Copy(stored.zero_points())) {
     if (!std::in_range<int32_t>(zero_point))
       Invalid("zero point {} does not fit 32 bits", zero_point);
+    given.zero_points.push_back(static_cast<int32_t>(zero_point));
   }
-  result.zero_points.assign(zero_points.begin(), zero_points.end());
-  result.zero_points.resize(count, zero_points.empty() ? 0 : result.zero_points[0]);
-
-  // Old converters gave a depthwise bias the axis of its filter.
-  const int32_t axis = shape.size() == 1 ? 0 : stored.axis();
-  const bool has_axis = axis >= 0 && axis < std::ssize(shape);
-  Require(count == 1 || (has_axis && std::cmp_equal(count, shape[axis])),
-          "has {} scales along axis {}, but its shape is {}", count, axis, shape);
-  result.axis = has_axis ? axis : 0;
-  return result;
+  return FitQuantization(std::move(given), shape);
 }
 
 void ReadQuantization(Source& source, const schema::Quantization& stored, int tensor_count,
@@ -122,21 +105,6 @@ Sparsity ReadSparsity(Source& source, const schema::Sparsity& stored) {
   return sparsity;
 }
 
-// Checks that the data holds `count` elements, and drops any padding after them.
-void FitData(int64_t count, Tensor& tensor) {
-  const size_t size = DivideRoundingUp<size_t>(count * BitsPerElement(tensor.element), 8);
-  Require(tensor.data.size() >= size, "{} needs {} bytes of data, but has {}",
-          static_cast<const TensorType&>(tensor), size, tensor.data.size());
-  tensor.data = tensor.data.Part(tensor.data.span().first(size));
-}
-
-void CheckStrings(Source& source, const Tensor& tensor) {
-  const size_t count = DecodeStrings(tensor.data.span()).size();
-  source.Charge(count);
-  Require(std::cmp_equal(count, tensor.count()), "holds {} strings, but its shape is {}", count,
-          tensor.shape);
-}
-
 }  // namespace
 
 void ReadTensor(Source& source, const schema::Tensor& stored, bool is_input, int tensor_count,
@@ -156,13 +124,10 @@ void ReadTensor(Source& source, const schema::Tensor& stored, bool is_input, int
     Require(tensor.element != DataType::kString && !tensor.is_variable,
             "only a constant of numbers can be sparse");
     tensor.sparsity = ReadSparsity(source, *stored.sparsity());
-    FitData(CheckSparsity(*tensor.sparsity, tensor.shape), tensor);
-    // One that is all zeros stores nothing, but must still look like a constant.
-    if (tensor.data.empty()) tensor.data = AlignedBytes(1).Freeze();
-  } else if (!tensor.data.empty()) {
-    tensor.element == DataType::kString ? CheckStrings(source, tensor)
-                                        : FitData(tensor.count(), tensor);
   }
+  if (!tensor.sparsity && tensor.data.empty()) return;
+  FitData(tensor);
+  if (tensor.element == DataType::kString) source.Charge(tensor.count());
 }
 
 }  // namespace twite::tflite
