@@ -38,10 +38,9 @@ class Context {
   const std::string& name() const { return name_; }
   CacheStatistics statistics() const;
 
-  // The engine's side, for Twite's own tools.
-  const std::shared_ptr<ParameterCache>& cache() const { return cache_; }
-
  private:
+  friend const std::shared_ptr<ParameterCache>& CacheOf(const Context& context);
+
   std::string name_;
   std::shared_ptr<ParameterCache> cache_;
 };

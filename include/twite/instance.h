@@ -188,13 +188,11 @@ class Instance {
   Result<PlanInfo> Describe();
   Result<PlanInfo> Profile(int runs);
 
-  // The engine's side of the instance, for Twite's own interfaces.
-  runtime::Session& session() const;
-
   // Delegates, and their buffer handles.
   Host host();
 
  private:
+  friend runtime::Session& SessionOf(const Instance& instance);
   class Impl;
   explicit Instance(std::unique_ptr<Impl> impl);
 

@@ -114,10 +114,8 @@ class Model {
   // The whole file, with anything appended to it.
   std::span<const std::byte> bytes() const;
 
-  // The engine's side of the model, for Twite's own tools.
-  const std::shared_ptr<CompiledModel>& compiled() const { return compiled_; }
-
  private:
+  friend const std::shared_ptr<CompiledModel>& CompiledOf(const Model& model);
   explicit Model(std::shared_ptr<CompiledModel> compiled) : compiled_(std::move(compiled)) {}
 
   std::shared_ptr<CompiledModel> compiled_;

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "arrays.h"
+#include "base/error.h"
 #include "base/format.h"
 #include "interrupt.h"
+#include "runtime/port.h"
 #include "stored.h"
 
 namespace twite::python {
@@ -35,16 +37,6 @@ const TensorView& RequireData(const TensorView& view) {
         Format("tensor {} has no data yet; call invoke() first", view.info->index));
 }
 
-void RequireFreeDimensions(const TensorInfo& tensor, const Shape& shape) {
-  const Shape& signature = tensor.shape_signature;
-  const auto fits = [](int32_t wanted, int32_t given) { return wanted == -1 || wanted == given; };
-  if (std::equal(signature.begin(), signature.end(), shape.begin(), shape.end(), fits)) return;
-  Raise(PyExc_RuntimeError,
-        Format("a strict resize changes only the free dimensions of tensor {} ({}), which is "
-               "{}; got {}",
-               tensor.index, Repr(tensor.name), signature, shape));
-}
-
 // An empty or repeated key would choose another subgraph.
 const std::string& SignatureKey(const Model& model, int subgraph) {
   std::set<std::string_view> taken = {""};
@@ -61,9 +53,7 @@ Interpreter::Interpreter(Model model, InstanceOptions options, bool keep_all_ten
       options_(std::move(options)),
       keep_all_tensors_(keep_all_tensors),
       has_loop_(HasLoop(model_)) {
-  for (int i = 0; i < model_.subgraph_count(); ++i) {
-    subgraphs_.emplace_back(Unwrap(PyExc_ValueError, model_.subgraph(i)));
-  }
+  for (int i = 0; i < model_.subgraph_count(); ++i) subgraphs_.emplace_back(model_, i);
   EntryPoint(0);
 }
 
@@ -97,7 +87,10 @@ void Interpreter::Resize(int tensor, const Shape& shape, bool strict, int subgra
   RequireNoViews();
   const int position = entry.InputPosition(tensor);
   if (position < 0) NotAnInput(PyExc_RuntimeError, entry, tensor);
-  if (strict) RequireFreeDimensions(entry.Tensor(tensor), shape);
+  if (strict) {
+    const TensorInfo& stored = entry.Tensor(tensor);
+    Check(PyExc_RuntimeError, Catch([&] { runtime::RequireOnlyFreeChanges(stored, shape); }));
+  }
   if (entry.instance->input(position).info->shape == shape) return;
   Check(PyExc_RuntimeError, entry.instance->Resize(position, shape));
   entry.allocated = false;
@@ -214,7 +207,9 @@ Subgraph& Interpreter::EntryPoint(int subgraph) {
   Instance instance = Unwrap(options.host.delegates.empty() ? PyExc_ValueError : PyExc_RuntimeError,
                              subgraph == 0 ? Instance::Create(model_, options)
                                            : subgraphs_[0].instance->CreateSibling(options));
-  if (keep_all_tensors_) Check(PyExc_ValueError, instance.KeepTensors(entry.InnerTensors()));
+  if (keep_all_tensors_) {
+    Check(PyExc_ValueError, instance.KeepTensors(ComputedValues(model_, subgraph)));
+  }
   entry.instance = std::move(instance);
   return entry;
 }

@@ -6,21 +6,13 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "details.h"
 #include "registerers.h"
 #include "twite/twite.h"
 
 namespace twite::python {
 namespace {
-
-constexpr std::pair<const char*, uint64_t Limits::*> kLimits[] = {
-    {"file_bytes", &Limits::file_bytes},
-    {"memory_bytes", &Limits::memory_bytes},
-    {"folding_bytes", &Limits::folding_bytes},
-    {"tensors", &Limits::tensors},
-    {"operators", &Limits::operators},
-    {"nesting", &Limits::nesting},
-    {"rank", &Limits::rank}};
 
 void InitModelOptions(ModelOptions* self, const nb::list& libraries, const nb::dict& limits,
                       std::optional<Context> context, bool populate_cache,
@@ -31,7 +23,7 @@ void InitModelOptions(ModelOptions* self, const nb::list& libraries, const nb::d
   for (const nb::handle path : libraries) {
     options.kernel_libraries.push_back(FromBytes(nb::cast<nb::bytes>(path)));
   }
-  for (const auto& [name, field] : kLimits) {
+  for (const auto& [name, field] : kNamedLimits) {
     if (limits.contains(name)) options.limits.*field = nb::cast<uint64_t>(limits[name]);
   }
   std::construct_at(self, std::move(options));

@@ -10,7 +10,7 @@ namespace twite::python {
 namespace {
 
 const tflite::Tensor& Stored(const Model& model, int subgraph, int tensor) {
-  return model.compiled()->file().subgraphs.at(subgraph).tensors.at(tensor);
+  return CompiledOf(model)->file().subgraphs.at(subgraph).tensors.at(tensor);
 }
 
 nb::object Integers(const std::vector<int32_t>& values) {
@@ -39,9 +39,17 @@ nb::dict SparsityDetails(const tflite::Sparsity& sparsity) {
 
 }  // namespace
 
-bool HasLoop(const Model& model) { return runtime::HasLoop(model.compiled()->file()); }
+bool HasLoop(const Model& model) { return runtime::HasLoop(CompiledOf(model)->file()); }
 
-bool HasVariables(const Model& model) { return runtime::HasVariables(model.compiled()->file()); }
+bool HasVariables(const Model& model) { return runtime::HasVariables(CompiledOf(model)->file()); }
+
+std::vector<bool> ComputedTensors(const Model& model, int subgraph) {
+  return runtime::ComputedTensors(CompiledOf(model)->file().subgraphs.at(subgraph));
+}
+
+std::vector<int> ComputedValues(const Model& model, int subgraph) {
+  return runtime::ComputedValues(CompiledOf(model)->file().subgraphs.at(subgraph));
+}
 
 void AddStorageDetails(const Model& model, int subgraph, int tensor, nb::dict& details) {
   const tflite::Tensor& stored = Stored(model, subgraph, tensor);
@@ -59,7 +67,7 @@ void AddStorageDetails(const Model& model, int subgraph, int tensor, nb::dict& d
 nb::object SparseValues(const Model& model, int subgraph, int tensor) {
   const tflite::Tensor& stored = Stored(model, subgraph, tensor);
   if (!stored.sparsity) return {};
-  Check(Catch([&] { model.compiled()->Source(); }));
+  Check(Catch([&] { CompiledOf(model)->Source(); }));
   const auto count = static_cast<int32_t>(tflite::CheckSparsity(*stored.sparsity, stored.shape));
   const TensorType vector = {stored.element, {count}};
   return CopyToArray(vector, stored.data.span().first(vector.bytes()));

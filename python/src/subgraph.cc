@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "stored.h"
 
 namespace twite::python {
 namespace {
@@ -15,13 +16,9 @@ int PositionOf(int tensor, const std::vector<int>& tensors) {
 
 }  // namespace
 
-Subgraph::Subgraph(SubgraphInfo stored) : info(std::move(stored)), computed(info.tensors.size()) {
-  for (const OperatorInfo& op : info.operators) {
-    for (const int tensor : op.outputs) {
-      if (tensor >= 0) computed[tensor] = true;
-    }
-  }
-}
+Subgraph::Subgraph(const Model& model, int index)
+    : info(Unwrap(PyExc_ValueError, model.subgraph(index))),
+      computed(ComputedTensors(model, index)) {}
 
 const TensorInfo& Subgraph::Tensor(int tensor) const {
   if (tensor < 0 || std::cmp_greater_equal(tensor, info.tensors.size())) {
@@ -50,16 +47,6 @@ std::optional<TensorView> Subgraph::Variable(int tensor) {
     if (view.bytes.data() == memory) return view;
   }
   return std::nullopt;
-}
-
-std::vector<int> Subgraph::InnerTensors() const {
-  std::vector<int> inner;
-  for (const TensorInfo& tensor : info.tensors) {
-    const bool handle =
-        tensor.element == DataType::kResource || tensor.element == DataType::kVariant;
-    if (computed[tensor.index] && !handle) inner.push_back(tensor.index);
-  }
-  return inner;
 }
 
 }  // namespace twite::python

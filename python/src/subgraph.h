@@ -10,7 +10,7 @@
 namespace twite::python {
 
 struct Subgraph {
-  explicit Subgraph(SubgraphInfo stored);
+  Subgraph(const Model& model, int index);
 
   // The tensor as the file has it. Raises ValueError if there is none.
   const TensorInfo& Tensor(int tensor) const;
@@ -21,9 +21,6 @@ struct Subgraph {
   // These need `instance`, and give nothing for a tensor of another kind.
   std::optional<TensorView> InputOrOutput(int tensor);
   std::optional<TensorView> Variable(int tensor);
-
-  // What the operators compute, less the handles, which have no value to read.
-  std::vector<int> InnerTensors() const;
 
   SubgraphInfo info;
   std::vector<bool> computed;        // By tensor index.

@@ -5,7 +5,6 @@
 
 #include "async/stages.h"
 #include "base/error.h"
-#include "base/limits.h"
 #include "runtime/session.h"
 #include "tflite/strings.h"
 
@@ -29,10 +28,6 @@ void CopyBytes(std::span<const std::byte> from, std::span<std::byte> to) {
 }
 
 }  // namespace
-
-void CheckInputShape(const Terminal& input, const Shape& shape) {
-  For(input, [&] { CheckShape(shape, kBad); });
-}
 
 size_t Padded(size_t bytes, size_t padding) {
   const size_t extra = (padding - bytes % padding) % padding;
@@ -91,7 +86,7 @@ Job::Slot& Job::Unbind(Direction direction, int position) {
 
 std::span<std::byte> Job::Own(Slot& slot, size_t bytes) const {
   if (slot.owned.data() == nullptr || slot.owned.size() < bytes) {
-    const MemoryBudget::Scope scope(runner_->model().compiled()->budget());
+    const MemoryBudget::Scope scope(CompiledOf(runner_->model())->budget());
     slot.owned = AlignedBytes(bytes);
   }
   return slot.owned.span().first(bytes);
@@ -101,7 +96,7 @@ void Job::Resize(int position, const Shape& shape) {
   RequireIdle();
   Slot& slot = slots_[layout_->Index(Direction::kInput, position)];
   if (slot.info.shape == shape) return;
-  CheckInputShape(*slot.terminal, shape);
+  slot.terminal->RequireValid(shape);
   Unbind(Direction::kInput, position).info.shape = shape;
   resized_ = true;
 }
@@ -126,10 +121,7 @@ void Job::SetInput(int position, std::span<const std::byte> data) {
   if (slot.terminal->is_string()) {
     Fail(kBad, "{} holds strings; use SetStrings", slot.terminal->Describe());
   }
-  if (data.size() != slot.info.bytes()) {
-    Fail(kBad, "{} is {}, which takes {} bytes, but got {}", slot.terminal->Describe(), slot.info,
-         slot.info.bytes(), data.size());
-  }
+  if (data.size() != slot.info.bytes()) slot.terminal->RefuseSize(slot.info, data.size());
   CopyBytes(data, Own(slot, data.size()));
   Bind(Direction::kInput, position, slot.owned.span());
 }
@@ -328,7 +320,7 @@ Status Job::Execute(int lane_number) {
     if (released_) return staged_->Await();
     Unstage();
     const Runner::Lane lane = runner_->Enter(lane_number);
-    runtime::Session& session = lane.instance.session();
+    runtime::Session& session = SessionOf(lane.instance);
     Access access(slots_);
     access.Begin();
     Feed(session);

@@ -103,9 +103,6 @@ class Job final : public Work {
   runtime::Session* running_ = nullptr;
 };
 
-// Fails unless a tensor may have this shape.
-void CheckInputShape(const Terminal& input, const Shape& shape);
-
 // Rounds up to a multiple of `padding`, or gives the largest size if there is none.
 size_t Padded(size_t bytes, size_t padding);
 

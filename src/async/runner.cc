@@ -9,7 +9,6 @@
 #include "base/limits.h"
 #include "runtime/session.h"
 #include "runtime/survey.h"
-#include "tflite/printable.h"
 
 namespace twite::async {
 namespace {
@@ -19,7 +18,7 @@ constexpr StatusCode kBad = StatusCode::kInvalidArgument;
 // Hosted code keeps objects of its own for each node, and expects one caller.
 bool IsHosted(const AsyncOptions& options) {
   const Instance* owner = options.share_state_with;
-  if (owner != nullptr && owner->session().state()->hosting() != nullptr) return true;
+  if (owner != nullptr && SessionOf(*owner).state()->hosting() != nullptr) return true;
   return !options.instance.host.delegates.empty() || !options.instance.host.kernels.empty();
 }
 
@@ -52,21 +51,10 @@ std::vector<std::optional<Instance>> MakeLanes(int count, Instance first) {
 
 }  // namespace
 
-size_t Terminal::element_alignment() const {
-  return is_string() ? 1 : std::clamp(BitsPerElement(info.element) / 8, 1, 8);
-}
-
-std::string Terminal::Describe() const {
-  return Format("{} \"{}\"", direction == Direction::kInput ? "input" : "output",
-                tflite::Printable(name));
-}
-
 size_t Layout::Index(Direction direction, int position) const {
   const bool input = direction == Direction::kInput;
-  const int64_t count = input ? input_count : std::ssize(terminals) - input_count;
-  if (position < 0 || position >= count) {
-    Fail(kBad, "there is no {} {}; the model has {}", input ? "input" : "output", position, count);
-  }
+  runtime::CheckPosition(input ? "input" : "output", position,
+                         input ? input_count : terminals.size() - input_count);
   return position + (input ? 0 : input_count);
 }
 
@@ -74,20 +62,18 @@ Runner::Runner(const Model& model, const AsyncOptions& options, Runner* sibling)
     : model_(model),
       options_(options.instance),
       hosted_(IsHosted(options) || (sibling != nullptr && sibling->hosted_)),
-      may_have_state_(hosted_ || MayHaveState(*model.compiled())),
+      may_have_state_(hosted_ || MayHaveState(*CompiledOf(model))),
       family_(sibling != nullptr && may_have_state_ ? sibling->family_
                                                     : std::make_shared<Family>()),
       lanes_(MakeLanes(LaneCount(options), CreateFirst(options, sibling))),
-      buffers_(first().session().importer()) {
-  Instance& instance = *lanes_[0];
-  Layout layout = {.input_count = instance.input_count()};
-  for (int i = 0; i < instance.input_count(); ++i) {
-    layout.terminals.push_back(
-        {Direction::kInput, instance.input_name(i), *instance.input(i).info});
+      buffers_(SessionOf(first()).importer()) {
+  runtime::Session& session = SessionOf(first());
+  Layout layout = {.input_count = first().input_count()};
+  for (const runtime::Port& port : session.inputs()) {
+    layout.terminals.push_back({port.about(), Direction::kInput});
   }
-  for (int i = 0; i < instance.output_count(); ++i) {
-    layout.terminals.push_back(
-        {Direction::kOutput, instance.output_name(i), *instance.output(i).info, {}, false, false});
+  for (const runtime::Port& port : session.outputs()) {
+    layout.terminals.push_back({port.about(), Direction::kOutput, {}, false, false});
   }
   layout_ = std::make_shared<Layout>(std::move(layout));
 }
@@ -95,7 +81,7 @@ Runner::Runner(const Model& model, const AsyncOptions& options, Runner* sibling)
 Instance Runner::CreateFirst(const AsyncOptions& options, Runner* sibling) {
   const Instance* owner = sibling != nullptr ? &sibling->first() : options.share_state_with;
   if (options.share_state_with != nullptr &&
-      options.share_state_with->session().model() != model_.compiled()) {
+      SessionOf(*options.share_state_with).model() != CompiledOf(model_)) {
     Fail(kBad, "share_state_with is an instance of another model");
   }
   if (owner == nullptr || !may_have_state_) return ValueOrThrow(Instance::Create(model_, options_));
@@ -155,7 +141,7 @@ const Status& Runner::Settle() {
   bool ordered = may_have_state_;
   const Status status = Catch([&] {
     const Lane lane = Enter(0);
-    runtime::Session& session = lane.instance.session();
+    runtime::Session& session = SessionOf(lane.instance);
     for (int i = 0; i < layout.input_count; ++i) session.Resize(i, layout.terminals[i].info.shape);
     const runtime::Executor& executor = session.Prepare();
     const runtime::Plan& plan = executor.plan();
@@ -168,7 +154,7 @@ const Status& Runner::Settle() {
     }
     layout.stages = Stages::For(plan, static_cast<int>(lanes_.size()));
     // One signature may only set up the variables of another.
-    const tflite::Model& file = model_.compiled()->file();
+    const tflite::Model& file = CompiledOf(model_)->file();
     ordered = hosted_ || executor.stateful() ||
               (file.signatures.size() > 1 && runtime::HasVariables(file));
   });
@@ -216,7 +202,7 @@ void Runner::Resize(int position, const Shape& shape) {
   Layout layout = *layout_;
   Terminal& input = layout.terminals[layout.Index(Direction::kInput, position)];
   if (input.info.shape == shape) return;
-  CheckInputShape(input, shape);
+  input.RequireValid(shape);
   input.info.shape = shape;
   layout.stages = nullptr;
   for (Terminal& output : std::span(layout.terminals).subspan(layout.input_count)) {

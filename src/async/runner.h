@@ -11,6 +11,7 @@
 #include "async/buffers.h"
 #include "async/scheduler.h"
 #include "base/forks.h"
+#include "runtime/port.h"
 #include "twite/async.h"
 
 namespace twite::async {
@@ -18,18 +19,15 @@ namespace twite::async {
 class Stages;
 
 // An input or output, as a task finds it when it is created.
-struct Terminal {
+struct Terminal : runtime::PortInfo {
   Direction direction = Direction::kInput;
-  std::string name;
-  TensorInfo info;
   Attributes attributes;  // What SetAttributes gave.
   bool fixed = true;      // Whether a run is sure to give it this shape.
   bool bounded = true;    // Whether a run is sure to give it no more than this shape.
 
   bool is_string() const { return info.element == DataType::kString; }
-  size_t element_alignment() const;
-  // For messages: `input "image"`.
-  std::string Describe() const;
+  // Strings are bound as text, not as handles.
+  size_t element_alignment() const { return is_string() ? 1 : alignment(); }
 };
 
 // Inputs, then outputs. Tasks share it, so it is replaced and never changed.

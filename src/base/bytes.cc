@@ -16,6 +16,7 @@
 #include "base/limits.h"
 #include "base/math.h"
 #include "base/memory_budget.h"
+#include "base/os.h"
 #include "base/pages.h"
 
 namespace twite {
@@ -97,7 +98,7 @@ void FileBytes::Release(std::span<const std::byte> part) const {
   const auto offset = static_cast<size_t>(part.data() - bytes.data());
   const size_t first = offset / kNeighbourhood * kNeighbourhood;
   const size_t end = std::min(RoundUp(offset + part.size(), kNeighbourhood), bytes.size());
-  madvise(const_cast<std::byte*>(bytes.data()) + first, end - first, MADV_DONTNEED);
+  DropPages(bytes.span().subspan(first, end - first));
 }
 
 }  // namespace twite

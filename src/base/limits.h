@@ -16,6 +16,20 @@ inline constexpr int64_t kMaxTensorElements = INT32_MAX;
 inline constexpr int kMaxThreads = 256;
 inline constexpr int kMaxNesting = 128;  // Compiling recurses, and a thread's stack may be small.
 
+// Each field of Limits, under the name that users set it by.
+struct NamedLimit {
+  const char* name;
+  uint64_t Limits::*field;
+};
+inline constexpr NamedLimit kNamedLimits[] = {{"file_bytes", &Limits::file_bytes},
+                                              {"memory_bytes", &Limits::memory_bytes},
+                                              {"folding_bytes", &Limits::folding_bytes},
+                                              {"tensors", &Limits::tensors},
+                                              {"operators", &Limits::operators},
+                                              {"nesting", &Limits::nesting},
+                                              {"rank", &Limits::rank}};
+static_assert(std::size(kNamedLimits) * sizeof(uint64_t) == sizeof(Limits));
+
 // Fails with kInvalidArgument if a limit is set beyond what the engine can do.
 void CheckLimits(const Limits& limits);
 

@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,6 +44,18 @@ void Prefault(std::span<std::byte> memory) {
   const size_t before = reinterpret_cast<uintptr_t>(memory.data()) % sysconf(_SC_PAGESIZE);
   madvise(memory.data() - before, before + memory.size(), kPopulateWrite);
 }
+
+void DropPages(std::span<const std::byte> pages) {
+  madvise(const_cast<std::byte*>(pages.data()), pages.size(), MADV_DONTNEED);
+}
+
+size_t PeakResidentBytes() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<size_t>(usage.ru_maxrss) * 1024;
+}
+
+const char* TrustedVariable(const char* name) { return secure_getenv(name); }
 
 bool HasArmDotProduct() {
 #if defined(__aarch64__)

@@ -6,12 +6,13 @@
 
 #include "abi/tensors.h"
 #include "runtime/compiled_model.h"
+#include "runtime/survey.h"
 
 namespace twite::c_api {
 
 Graph::Graph(Instance instance, const Reporter& reporter)
     : instance_(std::move(instance)),
-      session_(instance_.session()),
+      session_(SessionOf(instance_)),
       reporter_(reporter),
       file_(session_.model()->Subgraph(session_.subgraph())),
       slots_(file_.tensors.size()),
@@ -46,10 +47,9 @@ Graph::~Graph() {
 }
 
 std::vector<int> Graph::AssignRoles() {
-  for (const tflite::Operator& op : file_.operators) {
-    for (const int output : op.outputs) slots_[output].role = Role::kInner;
-  }
+  const std::vector<bool> computed = runtime::ComputedTensors(file_);
   for (const tflite::Tensor& tensor : file_.tensors) {
+    if (computed[tensor.index]) slots_[tensor.index].role = Role::kInner;
     if (tensor.is_variable) slots_[tensor.index].role = Role::kVariable;
   }
   for (const int input : file_.inputs) slots_[input].role = Role::kInput;
@@ -100,11 +100,7 @@ void Graph::Resize(int index, std::span<const int> dims, bool strict) {
     Fail(StatusCode::kInvalidArgument, "{} is not an input, so it cannot be resized",
          tflite::DescribeTensor(stored));
   }
-  const auto allows = [](int allowed, int extent) { return allowed == -1 || allowed == extent; };
-  if (strict && !std::ranges::equal(stored.shape_signature, shape, allows)) {
-    Fail(StatusCode::kInvalidArgument, "{} takes the shape {}, but got {}",
-         tflite::DescribeTensor(stored), stored.shape_signature, shape);
-  }
+  if (strict) runtime::RequireOnlyFreeChanges(stored, shape);
   for (int i = 0; i < std::ssize(file_.inputs); ++i) {
     if (file_.inputs[i] != index || instance_.input(i).info->shape == shape) continue;
     binding_.Release();
@@ -240,12 +236,8 @@ void Graph::Keep(int index) {
 }
 
 void Graph::KeepAll() {
-  std::vector<int> inner;
-  for (int i = 0; i < std::ssize(slots_); ++i) {
-    const TfLiteType type = tensors_[i].type;
-    const bool is_handle = type == kTfLiteResource || type == kTfLiteVariant;
-    if (slots_[i].role == Role::kInner && !slots_[i].kept && !is_handle) inner.push_back(i);
-  }
+  std::vector<int> inner = runtime::ComputedValues(file_);
+  std::erase_if(inner, [&](int i) { return slots_[i].role != Role::kInner || slots_[i].kept; });
   KeepTensors(std::move(inner));
   Reallocate();
 }

@@ -73,7 +73,7 @@ const Signature& TfLiteInterpreter::FindSignature(const char* key) const {
     if (key == nullptr ? signature.subgraph == 0 : signature.key == key) return signature;
   }
   if (key == nullptr || (signatures.empty() && placeholder_.key == key)) return placeholder_;
-  model_.compiled()->ChooseSignature(key);  // Fails, with the list of keys, unless `key` is empty.
+  CompiledOf(model_)->ChooseSignature(key);  // Fails, with the list of keys, unless `key` is empty.
   twite::Fail(StatusCode::kInvalidArgument,
               "a signature's key cannot be empty; null means the main subgraph");
 }
@@ -109,7 +109,7 @@ TfLiteStatus TfLiteInterpreter::Invoke(Graph& graph) const {
       if (fell_back)
         reporter().Say(cause + "; the delegates were removed, and the CPU ran the model");
     } else {
-      graph.instance().session().Run();
+      SessionOf(graph.instance()).Run();
     }
     graph.Store();
   });
@@ -154,7 +154,7 @@ void TfLiteInterpreter::SetThreads(int num_threads) {
   if (ThreadCount(num_threads) == instance_options_.num_threads) return;
   instance_options_.num_threads = ThreadCount(num_threads);
   for (auto& [subgraph, graph] : graphs_) {
-    graph.instance().session().SetThreads(instance_options_.num_threads);
+    SessionOf(graph.instance()).SetThreads(instance_options_.num_threads);
     graph.Reallocate();
   }
 }

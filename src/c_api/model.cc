@@ -40,7 +40,7 @@ const void* TfLiteTwiteModelGetBytes(const TfLiteModel* model, size_t* size) {
 
 const char* TfLiteTwiteModelGetMetadata(const TfLiteModel* model, int position, const void** data,
                                         size_t* size) {
-  const auto& entries = model->model.compiled()->file().metadata;
+  const auto& entries = CompiledOf(model->model)->file().metadata;
   if (position < 0 || position >= std::ssize(entries)) return nullptr;
   *data = entries[position].data.data();
   *size = entries[position].data.size();

@@ -58,7 +58,7 @@ std::vector<HostedKernel> ResolveKernels(const TfLiteInterpreterOptions& options
                                          const Model& model, bool only) {
   std::vector<HostedKernel> kernels = options.kernels;
   std::set<std::tuple<tflite::Builtin, std::string_view, int32_t>> seen;
-  for (const tflite::Subgraph& subgraph : model.compiled()->file().subgraphs) {
+  for (const tflite::Subgraph& subgraph : CompiledOf(model)->file().subgraphs) {
     for (const tflite::Operator& op : subgraph.operators) {
       if (!seen.emplace(op.code, op.custom_name, op.version).second) continue;
       if (const auto found = options.resolver ? options.resolver(op) : std::nullopt) {

@@ -48,18 +48,11 @@ void ApplyDelegate(Instance& instance, const SessionOptions& options) {
 }
 
 void SetLimit(const std::string& setting, Limits& limits) {
-  static constexpr std::pair<std::string_view, uint64_t Limits::*> kFields[] = {
-      {"file_bytes", &Limits::file_bytes},
-      {"memory_bytes", &Limits::memory_bytes},
-      {"folding_bytes", &Limits::folding_bytes},
-      {"tensors", &Limits::tensors},
-      {"operators", &Limits::operators},
-      {"nesting", &Limits::nesting},
-      {"rank", &Limits::rank}};
   std::vector<std::string> names;
-  for (const auto& [name, field] : kFields) {
-    if (setting.starts_with(names.emplace_back(name) + '=')) {
-      limits.*field = ParseAmount(setting.substr(name.size() + 1), Format("--limit {}", name));
+  for (const auto& [name, field] : kNamedLimits) {
+    const std::string prefix = names.emplace_back(name) + '=';
+    if (setting.starts_with(prefix)) {
+      limits.*field = ParseAmount(setting.substr(prefix.size()), Format("--limit {}", name));
       return;
     }
   }

@@ -48,7 +48,7 @@ CompiledModel::CompiledModel(FileBytes bytes, const std::string& folder,
       strings_(ops::ConstantStrings(file_)),
       kernels_(options),
       has_context_(options.context.has_value()),
-      cache_{options.context.value_or(Context()).cache(), options.populate_cache} {}
+      cache_{CacheOf(options.context.value_or(Context())), options.populate_cache} {}
 
 CompiledModel::CompiledModel(tflite::Model file)
     : budget_(std::make_shared<MemoryBudget>(file.limits.memory_bytes)),
@@ -56,7 +56,7 @@ CompiledModel::CompiledModel(tflite::Model file)
       file_(Unwrap(std::move(file), "")),
       strings_(ops::ConstantStrings(file_)),
       kernels_(ModelOptions()),
-      cache_{Context().cache()} {}
+      cache_{CacheOf(Context())} {}
 
 CompiledModel::~CompiledModel() = default;
 

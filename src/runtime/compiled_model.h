@@ -73,4 +73,12 @@ class CompiledModel {
   std::map<const tflite::Tensor*, std::pair<TensorInfo, SharedBytes>> constants_;
 };
 
+// What lies behind the public classes.
+inline const std::shared_ptr<CompiledModel>& CompiledOf(const Model& model) {
+  return model.compiled_;
+}
+inline const std::shared_ptr<ParameterCache>& CacheOf(const Context& context) {
+  return context.cache_;
+}
+
 }  // namespace twite

@@ -24,8 +24,8 @@ class Instance::Impl : public runtime::Session {
 Result<Instance> Instance::Create(const Model& model, const InstanceOptions& options) {
   return Catch([&] {
     auto impl =
-        std::make_unique<Impl>(model.compiled(), options,
-                               std::make_shared<runtime::StateStore>(model.compiled()->strings()));
+        std::make_unique<Impl>(CompiledOf(model), options,
+                               std::make_shared<runtime::StateStore>(CompiledOf(model)->strings()));
     runtime::StartHosting(*impl, options.host);
     return Instance(std::move(impl));
   });
@@ -41,7 +41,7 @@ Instance::Instance(Instance&&) noexcept = default;
 Instance& Instance::operator=(Instance&&) noexcept = default;
 Instance::~Instance() = default;
 
-runtime::Session& Instance::session() const { return *impl_; }
+runtime::Session& SessionOf(const Instance& instance) { return *instance.impl_; }
 
 Host Instance::host() { return Host(*impl_); }
 

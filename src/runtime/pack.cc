@@ -74,11 +74,11 @@ PlanKey KeyFor(const Model& model, const std::string& signature, const std::vect
          shapes.size(), instance.input_count());
   }
   for (int i = 0; i < std::ssize(shapes); ++i) ThrowIfFailed(instance.Resize(i, shapes[i]));
-  if (!instance.session().Prepare().plan().complete()) {
+  if (!SessionOf(instance).Prepare().plan().complete()) {
     const std::future<Status> run = std::async(std::launch::async, [&] { return instance.Run(); });
     if (run.wait_for(kTrialLimit) == std::future_status::timeout) instance.Halt();
   }
-  return instance.session().Prepare().plan().key;
+  return SessionOf(instance).Prepare().plan().key;
 }
 
 bool HasFreeExtent(const tflite::Subgraph& subgraph) {
@@ -96,7 +96,7 @@ std::vector<PlanKey> KeysFor(const PackSource& source) {
     } catch (const Error& error) {
       // The file's value for a free extent is a placeholder, which need not suit the layers.
       const bool excused = error.code() == StatusCode::kInvalidModel &&
-                           HasFreeExtent(source.model.compiled()->Subgraph(subgraph)) &&
+                           HasFreeExtent(CompiledOf(source.model)->Subgraph(subgraph)) &&
                            (subgraph != 0 || !source.input_shapes.empty());
       if (!excused) throw;
     }
@@ -112,7 +112,7 @@ std::vector<PlanKey> KeysFor(const PackSource& source) {
 }
 
 package::Member Precompile(const PackSource& source, std::span<const simd::Isa> targets) {
-  CompiledModel& compiled = *source.model.compiled();
+  CompiledModel& compiled = *CompiledOf(source.model);
   const MemoryBudget::Scope budget(compiled.budget());
   package::Member member = {source.name, SharedBytes::Copy(compiled.Source().span())};
   try {
@@ -166,13 +166,13 @@ Result<std::vector<std::byte>> Unpack(const Model& model) {
     if (!DescribePackage(model))
       Fail(StatusCode::kInvalidArgument,
            "the model is not a package, so there is nothing to unpack");
-    const SharedBytes& source = model.compiled()->Source();
+    const SharedBytes& source = CompiledOf(model)->Source();
     return std::vector<std::byte>(source.data(), source.data() + source.size());
   });
 }
 
 std::optional<PackageInfo> DescribePackage(const Model& model) {
-  return model.compiled()->DescribePackage();
+  return CompiledOf(model)->DescribePackage();
 }
 
 }  // namespace twite

@@ -1,37 +1,58 @@
 #include "runtime/port.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "tflite/constants.h"
 #include "tflite/printable.h"
 
 namespace twite::runtime {
 
+std::string PortInfo::Describe() const {
+  return Format("{} \"{}\"", role, tflite::Printable(name));
+}
+
+int PortInfo::alignment() const { return std::min(BitsPerElement(info.element) / 8, 8); }
+
+void PortInfo::RequireValid(const Shape& shape) const {
+  try {
+    CheckShape(shape, StatusCode::kInvalidArgument);
+  } catch (const Error& error) {
+    throw error.At(Describe());
+  }
+}
+
+void PortInfo::RefuseSize(const TensorType& type, size_t bytes) const {
+  Fail(StatusCode::kInvalidArgument, "{} is {}, which takes {} bytes, but got {}", Describe(), type,
+       type.bytes(), bytes);
+}
+
 Port::Port(std::string_view role, const tflite::Tensor& tensor, std::string name)
-    : role_(role), name_(std::move(name)), info_(static_cast<const TensorInfo&>(tensor)) {
-  info_.element = tflite::UnpackedType(info_.element);
+    : about_{role, std::move(name), static_cast<const TensorInfo&>(tensor)} {
+  about_.info.element = tflite::UnpackedType(about_.info.element);
 }
 
 void Port::Allocate(const Shape& shape) {
-  const size_t bytes = TensorType{info_.element, shape}.bytes();
+  const size_t bytes = TensorType{about_.info.element, shape}.bytes();
   if (owned_.data() == nullptr || owned_.size() != bytes) owned_ = AlignedBytes(bytes);
   if (bound_.size() != bytes) bound_ = {};
-  info_.shape = shape;
+  about_.info.shape = shape;
   bytes_ = bytes;
 }
 
 void Port::Reserve(const Shape& shape) {
-  const size_t bytes = ElementCount(shape) * BitsPerElement(info_.element) / 8;
+  const size_t bytes = ElementCount(shape) * BitsPerElement(about_.info.element) / 8;
   if (owned_.data() == nullptr || owned_.size() < bytes) owned_ = AlignedBytes(bytes);
   bound_ = {};
-  info_.shape = shape;
+  about_.info.shape = shape;
   bytes_ = bytes;
 }
 
 void Port::SetFirstExtent(int32_t extent) {
-  info_.shape[0] = extent;
-  bytes_ = info_.bytes();
+  about_.info.shape[0] = extent;
+  bytes_ = about_.info.bytes();
 }
 
 void Port::Release() {
@@ -40,26 +61,20 @@ void Port::Release() {
   bytes_ = 0;
 }
 
-int Port::alignment() const { return std::min(BitsPerElement(info_.element) / 8, 8); }
-
 void Port::Bind(std::span<std::byte> memory) {
   if (!memory.empty()) {
     RequireSize(memory.size());
-    if (reinterpret_cast<uintptr_t>(memory.data()) % alignment() != 0) {
+    if (reinterpret_cast<uintptr_t>(memory.data()) % about_.alignment() != 0) {
       Fail(StatusCode::kInvalidArgument, "the memory for {} must be aligned to {} bytes",
-           Describe(), alignment());
+           Describe(), about_.alignment());
     }
   }
   bound_ = memory;
 }
 
 void Port::RequireSize(size_t bytes) const {
-  if (bytes == bytes_) return;
-  Fail(StatusCode::kInvalidArgument, "{} is {}, which takes {} bytes, but got {}", Describe(),
-       info_, info_.bytes(), bytes);
+  if (bytes != bytes_) about_.RefuseSize(about_.info, bytes);
 }
-
-std::string Port::Describe() const { return Format("{} \"{}\"", role_, tflite::Printable(name_)); }
 
 std::vector<Port> MakePorts(std::string_view role, const tflite::Subgraph& subgraph,
                             const std::vector<int>& tensors,
@@ -74,6 +89,21 @@ std::vector<Port> MakePorts(std::string_view role, const tflite::Subgraph& subgr
     if (named != unused.end()) named->tensor = -1;
   }
   return ports;
+}
+
+void CheckPosition(std::string_view role, int position, size_t count) {
+  if (position >= 0 && std::cmp_less(position, count)) return;
+  Fail(StatusCode::kInvalidArgument, "there is no {} {}; the model has {}", role, position, count);
+}
+
+void RequireOnlyFreeChanges(const TensorInfo& tensor, const Shape& shape) {
+  const auto allows = [](int32_t allowed, int32_t extent) {
+    return allowed == -1 || allowed == extent;
+  };
+  if (std::ranges::equal(tensor.shape_signature, shape, allows)) return;
+  Fail(StatusCode::kInvalidArgument,
+       "{} takes the shape {}, but got {}; a strict resize changes only free dimensions",
+       tflite::DescribeTensor(tensor), tensor.shape_signature, shape);
 }
 
 int FindPort(const std::vector<Port>& ports, std::string_view role, std::string_view name) {

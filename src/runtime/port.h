@@ -11,17 +11,35 @@
 
 namespace twite::runtime {
 
+// What a port is, apart from its memory.
+struct PortInfo {
+  std::string_view role;  // "input", "output" or "tensor".
+  std::string name;
+  TensorInfo info;
+
+  // For messages: `input "image"`.
+  std::string Describe() const;
+  // What its memory must be aligned to, in bytes.
+  int alignment() const;
+  // Fails unless a tensor may have this shape.
+  void RequireValid(const Shape& shape) const;
+  // Fails, as `bytes` is not the size of `type`.
+  [[noreturn]] void RefuseSize(const TensorType& type, size_t bytes) const;
+};
+
 // Its memory lies outside the arena, so that it keeps its address and contents across plans.
 class Port {
  public:
-  // `role` is "input", "output" or "tensor". It has no memory yet.
+  // It has no memory yet.
   Port(std::string_view role, const tflite::Tensor& tensor, std::string name);
 
-  const std::string& name() const { return name_; }
-  const TensorInfo& info() const { return info_; }
+  const PortInfo& about() const { return about_; }
+  const std::string& name() const { return about_.name; }
+  const TensorInfo& info() const { return about_.info; }
+  std::string Describe() const { return about_.Describe(); }
   bool bound() const { return !bound_.empty(); }
   std::span<std::byte> memory() const { return bound() ? bound_ : owned_.span().first(bytes_); }
-  TensorView view() const { return {&info_, memory()}; }
+  TensorView view() const { return {&about_.info, memory()}; }
 
   // Takes the shape, with new memory if the size changes; that also ends a binding.
   void Allocate(const Shape& shape);
@@ -33,20 +51,13 @@ class Port {
   // Leaves it with no memory.
   void Release();
 
-  // What bound memory must be aligned to, in bytes.
-  int alignment() const;
   void Bind(std::span<std::byte> memory);
 
   // Fails unless `bytes` is the tensor's size.
   void RequireSize(size_t bytes) const;
 
-  // For messages: `input "image"`.
-  std::string Describe() const;
-
  private:
-  std::string_view role_;
-  std::string name_;
-  TensorInfo info_;
+  PortInfo about_;
   AlignedBytes owned_;
   size_t bytes_ = 0;  // In use.
   std::span<std::byte> bound_;
@@ -56,6 +67,12 @@ class Port {
 std::vector<Port> MakePorts(std::string_view role, const tflite::Subgraph& subgraph,
                             const std::vector<int>& tensors,
                             const std::vector<Signature::Port>& names);
+
+// Fails unless `position` is that of one of `count` ports.
+void CheckPosition(std::string_view role, int position, size_t count);
+
+// For LiteRT's strict resize: fails unless `shape` changes only the tensor's free dimensions.
+void RequireOnlyFreeChanges(const TensorInfo& tensor, const Shape& shape);
 
 // The position of the port with this signature name or tensor name.
 int FindPort(const std::vector<Port>& ports, std::string_view role, std::string_view name);

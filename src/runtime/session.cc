@@ -17,10 +17,7 @@ namespace {
 constexpr int kMaxSetbacks = 8;
 
 Port& At(std::vector<Port>& ports, std::string_view role, int position) {
-  if (position < 0 || position >= std::ssize(ports)) {
-    Fail(StatusCode::kInvalidArgument, "there is no {} {}; the model has {}", role, position,
-         ports.size());
-  }
+  CheckPosition(role, position, ports.size());
   return ports[position];
 }
 
@@ -60,11 +57,7 @@ std::vector<TensorView> Session::Tensors() {
 void Session::Resize(int position, const Shape& shape) {
   Port& input = At(inputs_, "input", position);
   if (shape == input.info().shape) return;
-  try {
-    CheckShape(shape, StatusCode::kInvalidArgument);
-  } catch (const Error& error) {
-    throw error.At(input.Describe());
-  }
+  input.about().RequireValid(shape);
   const MemoryBudget::Scope scope(model_->budget());
   input.Allocate(shape);
   input.Bind({});

@@ -118,3 +118,10 @@ class Session {
 };
 
 }  // namespace twite::runtime
+
+namespace twite {
+
+// What lies behind the public class.
+runtime::Session& SessionOf(const Instance& instance);
+
+}  // namespace twite

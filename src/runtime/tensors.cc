@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "runtime/host.h"
+#include "runtime/survey.h"
 #include "tflite/printable.h"
 
 namespace twite::runtime {
@@ -20,16 +21,6 @@ Port* FindInputOrOutput(Session& session, int tensor) {
     }
   }
   return nullptr;
-}
-
-std::vector<bool> ComputedTensors(const tflite::Subgraph& subgraph) {
-  std::vector<bool> computed(subgraph.tensors.size());
-  for (const tflite::Operator& op : subgraph.operators) {
-    for (const int output : op.outputs) {
-      if (output >= 0) computed[output] = true;
-    }
-  }
-  return computed;
 }
 
 bool IsConstant(const tflite::Tensor& tensor) {

@@ -66,7 +66,7 @@ class FencedMemory {
 }  // namespace
 
 void RunFenced(Instance& instance) {
-  runtime::Session& session = instance.session();
+  runtime::Session& session = SessionOf(instance);
   const auto plan = std::make_shared<runtime::Plan>(session.Prepare().plan());
   graph::Graph& graph = plan->graph;
   std::vector<bool> used(graph.buffers.size());

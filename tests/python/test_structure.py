@@ -43,9 +43,13 @@ def test_dependencies_point_downward():
 
 
 def test_what_only_linux_has_is_in_its_own_files():
-    linux = r'<(linux/|asm/|sched\.h|sys/(auxv|epoll|eventfd|prctl|syscall))|"/(proc|sys)/'
-    users = {path.name for path in sources("src") if re.search(linux, path.read_text())}
-    assert users == {"os_linux.cc"}
+    headers = r"<(linux/|asm/|(sched|malloc|link|elf)\.h|sys/(auxv|epoll|eventfd|prctl|syscall))"
+    calls = r"\b(\w+_np|__libc_\w+|secure_getenv|madvise|memfd_create|renameat2|mremap|gettid)\("
+    others = r'"/(proc|sys)/|\b(O_TMPFILE|O_PATH|MAP_POPULATE|RTLD_DEEPBIND|ru_maxrss)\b'
+    linux = re.compile("|".join([headers, calls, others]))
+    paths = [*sources("src"), *sources("include"), *sources("python/src")]
+    users = [path for path in paths if linux.search(path.read_text())]
+    assert users == [path for path in paths if path.name.endswith("_linux.cc")]
 
 
 def test_portable_kernels_include_only_c_headers_and_each_other():

@@ -11,6 +11,7 @@
 
 #include "base/digest.h"
 #include "base/format.h"
+#include "base/os.h"
 
 namespace twite::opencl {
 namespace {
@@ -44,10 +45,10 @@ void MakeFolders(const std::string& path) {
 
 std::string DiskCache::DefaultFolder() {
   const auto variable = [](const char* name) {
-    const char* value = secure_getenv(name);
+    const char* value = TrustedVariable(name);
     return std::string(value != nullptr ? value : "");
   };
-  if (const char* own = secure_getenv("TWITE_CACHE_DIR")) {
+  if (const char* own = TrustedVariable("TWITE_CACHE_DIR")) {
     return *own == '\0' ? "" : Format("{}/opencl", own);
   }
   if (const std::string xdg = variable("XDG_CACHE_HOME"); xdg.starts_with('/')) {

@@ -36,7 +36,7 @@ AsyncSignature::~AsyncSignature() {
 
 void AsyncSignature::ChooseKernel() {
   Instance& instance = graph_.instance();
-  if (instance.session().state()->hosting() != nullptr) {
+  if (SessionOf(instance).state()->hosting() != nullptr) {
     // If this cannot prepare, neither can Twite's own kernel, which will say why.
     const Result<DelegateAsyncKernel> found = instance.host().AsyncKernel();
     if (found.ok() && found->kernel != nullptr) {
@@ -79,7 +79,7 @@ int AsyncSignature::Tensor(TfLiteIoType io, const char* name) const {
 }
 
 int AsyncSignature::Tensor(int index) const {
-  interpreter_.model().compiled()->Tensor(signature_.subgraph, index);
+  CompiledOf(interpreter_.model())->Tensor(signature_.subgraph, index);
   return index;
 }
 

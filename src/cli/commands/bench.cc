@@ -1,12 +1,11 @@
 // twite bench: how fast a model is, and where its time goes.
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
 
+#include "base/os.h"
 #include "base/thread_pool.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -115,12 +114,6 @@ double MeasureThroughput(Session& session, const BenchOptions& options) {
   };
   keep_busy(kWarmUpShare * options.seconds, options.runs > 0 ? options.in_flight : 0);
   return keep_busy(options.seconds, options.runs);
-}
-
-size_t PeakResidentBytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<size_t>(usage.ru_maxrss) * 1024;
 }
 
 void FillInputs(Session& session, const InputOptions& options) {

@@ -84,7 +84,7 @@ ExitCode Compile(const CompileOptions& options) {
                                    .source = path.filename().string(),
                                    .timing_hook = options.timing_hook,
                                    .arduino = options.arduino};
-  if (options.tflm_api) layout.tflm_model = session.model.compiled()->Source().span();
+  if (options.tflm_api) layout.tflm_model = CompiledOf(session.model)->Source().span();
   if (options.self_test) layout.self_test = SelfTestOutputs(session, options.session, firmware);
   const codegen::Folder folder = codegen::PrintFolder(firmware, layout);
   for (const auto& [file, text] : folder.files) {

@@ -52,8 +52,8 @@ class Comparer {
         inputs_(PairInputs(reference.plain.instance, candidate.plain.instance)),
         tolerance_(tolerance),
         result_{reference.title, candidate.title,
-                std::ranges::equal(reference.plain.model.compiled()->Source().span(),
-                                   candidate.plain.model.compiled()->Source().span())} {
+                std::ranges::equal(CompiledOf(reference.plain.model)->Source().span(),
+                                   CompiledOf(candidate.plain.model)->Source().span())} {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       io::Normalization& known = reference.plain.metadata.inputs[inputs_[i]].normalization;
       if (!known.empty()) continue;

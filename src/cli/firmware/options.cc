@@ -74,7 +74,7 @@ codegen::FirmwareOptions ParseFirmwareFlags(const FirmwareFlags& options) {
 codegen::Firmware CompileFirmware(Session& session, const SessionOptions& session_options,
                                   const FirmwareFlags& options) {
   codegen::FirmwareOptions firmware = ParseFirmwareFlags(options);
-  firmware.kit_kernels = session.model.compiled()->kernels();
+  firmware.kit_kernels = CompiledOf(session.model)->kernels();
   firmware.request.subgraph = SubgraphOf(session.model, session_options.instance.signature);
   for (int i = 0; i < session.instance.input_count(); ++i) {
     firmware.request.input_shapes.push_back(session.instance.input(i).info->shape);
@@ -83,8 +83,8 @@ codegen::Firmware CompileFirmware(Session& session, const SessionOptions& sessio
   for (int i = 0; i < session.instance.output_count(); ++i) {
     firmware.output_names.push_back(session.instance.output_name(i));
   }
-  session.model.compiled()->Source();  // Checks a package's weights.
-  return codegen::CompileFirmware(session.model.compiled()->file(), firmware);
+  CompiledOf(session.model)->Source();  // Checks a package's weights.
+  return codegen::CompileFirmware(CompiledOf(session.model)->file(), firmware);
 }
 
 codegen::Tensors RunOnHost(Session& session, const codegen::Firmware& firmware,

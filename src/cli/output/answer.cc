@@ -123,7 +123,7 @@ const io::Labels* AnswerReader::LabelsFor(int output, std::optional<int64_t> cla
     Result<io::Labels> labels = Catch([&] {
       return io::ParseLabels(
           given ? label_file_
-                : io::ReadPackedFile(session_.model.compiled()->file().appended.span(), packed),
+                : io::ReadPackedFile(CompiledOf(session_.model)->file().appended.span(), packed),
           classes);
     });
     if (!given && !labels.ok()) {

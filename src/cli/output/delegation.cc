@@ -34,13 +34,13 @@ Json CountsToJson(const Delegation::Counts& counts) {
 
 // A subgraph that only a delegate's nodes call is a part of those nodes, and is not counted.
 Delegation DescribeDelegation(Instance& instance, const std::string& library) {
-  const tflite::Model& file = instance.session().model()->file();
+  const tflite::Model& file = SessionOf(instance).model()->file();
   std::multimap<int, DelegatedNodes> partitions;
   for (const DelegatedNodes& taken : instance.host().Partitions()) {
     partitions.emplace(taken.subgraph, taken);
   }
   Delegation delegation = {library};
-  std::vector<int> reached = {instance.session().subgraph()};
+  std::vector<int> reached = {SessionOf(instance).subgraph()};
   std::set<int> seen = {reached[0]};
   for (size_t next = 0; next < reached.size(); ++next) {
     const std::vector<tflite::Operator>& operators = file.subgraphs[reached[next]].operators;

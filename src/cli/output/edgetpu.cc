@@ -73,7 +73,7 @@ Json ExecutableToJson(const EdgeTpuExecutable& executable) {
 }  // namespace
 
 std::vector<EdgeTpuNode> ReadEdgeTpuNodes(const Model& model) {
-  const tflite::Model& file = model.compiled()->file();
+  const tflite::Model& file = CompiledOf(model)->file();
   std::vector<EdgeTpuNode> found;
   for (int subgraph = 0; subgraph < std::ssize(file.subgraphs); ++subgraph) {
     const std::vector<tflite::Operator>& operators = file.subgraphs[subgraph].operators;

@@ -37,7 +37,7 @@ tflite::Model Layers(const Vector& values) {
 }
 
 graph::Graph Lowered(const Model& model, const Shape& shape) {
-  return ops::Lower(model.compiled()->file(), {.input_shapes = {shape}});
+  return ops::Lower(CompiledOf(model)->file(), {.input_shapes = {shape}});
 }
 
 TEST(OpenClSource, FusesWhatOnlyTheNextNodeReads) {

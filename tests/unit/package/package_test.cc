@@ -10,6 +10,7 @@
 #include "kernels/simd/isa.h"
 #include "package/format.h"
 #include "package/index_generated.h"
+#include "runtime/compiled_model.h"
 #include "support/models.h"
 #include "tflite/options.h"
 #include "tflite/reader.h"
@@ -342,7 +343,7 @@ TEST(Context, AModelMayTakeWithoutGiving) {
 
 TEST(Context, IsFoundByNameFromAnyThread) {
   const Context camera = Context::Named("camera");
-  EXPECT_NE(Context::Named("other").cache(), camera.cache());
+  EXPECT_NE(CacheOf(Context::Named("other")), CacheOf(camera));
   std::vector<std::optional<Model>> models(4);
   {
     std::vector<std::jthread> threads;
