@@ -20,6 +20,9 @@ target_link_libraries(twite PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 set_source_files_properties(runtime/system.cc
   PROPERTIES COMPILE_DEFINITIONS TWITE_VERSION="${PROJECT_VERSION}")
 target_include_directories(twite SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+# Their plain loops pass over all of a layer's weights, and GCC vectorises them only at this level.
+set_source_files_properties(backends/cpu/dense/compact_weights.cc backends/cpu/dense/panels.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(base/digest_avx2.cc
     PROPERTIES COMPILE_OPTIONS -mavx2 SKIP_PRECOMPILE_HEADERS ON)

@@ -19,7 +19,7 @@ void Tune(graph::Graph& graph, Target target) {
   Rewrite(graph, target);
   passes::PlaceParts(graph);
   ChooseSignedness(graph, target);
-  TuneSparseInputLayers(graph, target);
+  TuneFewRowLayers(graph, target);
   TuneSequenceLayers(graph, target);
   TuneConvolutions(graph, target);
   TuneHybridLayers(graph, target);

@@ -71,7 +71,6 @@ const Table& StandInFor(Isa isa) {
         table.unsigned_activations = traits.x86;
       if constexpr (requires { table.flip; }) table.flip = traits.x86 ? 0x8000 : 0x0080;
       if constexpr (requires { table.tiles; }) StandIn(table.tiles, target);
-      if constexpr (requires { table.panel_lanes; }) table.panel_lanes = 8 * traits.lanes;
       if constexpr (requires { StandIn(table, target); }) StandIn(table, target);
     }
     return tables;

@@ -75,14 +75,15 @@ def test_public_models_give_the_same_bits_packed(name, save, packed, report, mon
 
 
 @pytest.mark.parametrize(
-    "name", ["mobilenet_v2_224_uint8", "vww_mobilenet_fp32", "kws_ds_cnn_int8"]
+    ("name", "one_vector_layers"),  # Those have a layout of their own.
+    [("mobilenet_v2_224_uint8", 0), ("vww_mobilenet_fp32", 0), ("kws_ds_cnn_int8", 1)],
 )
-def test_a_batch_runs_on_the_executable(name, packed, report):
+def test_a_batch_runs_on_the_executable(name, one_vector_layers, packed, report):
     shape = [3, *sample_calls(name, 1)[0][0].shape[1:]]
     flags = ["--input-shape", ",".join(map(str, shape))]
     start = report("inspect", packed(read_model(name)), *flags)["package"]
     assert start["precompiled"] > 0
-    assert start["compiled"] == 0
+    assert start["compiled"] == one_vector_layers
 
 
 @pytest.mark.slow

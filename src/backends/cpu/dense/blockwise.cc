@@ -1,9 +1,9 @@
 // Dense layers with 4-bit weights and a scale for each block. The weights stay 4-bit in memory.
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "backends/cpu/conv/schedule.h"
+#include "backends/cpu/dense/compact_weights.h"
 #include "backends/cpu/dense/hybrid.h"
 #include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
@@ -74,9 +74,7 @@ void Fill(const graph::Graph& graph, const graph::Node& node, const BlockwisePro
     for (int32_t block = 0; block < dense.blocks; ++block, ++scale) {
       total += double{*scale} * std::accumulate(weights, weights + dense.block_size, 0);
       for (int32_t i = 0; i < dense.block_size; i += 8, weights += 8, word += lanes) {
-        uint32_t pair[2];
-        std::memcpy(pair, weights, sizeof(pair));
-        words[word] = (pair[0] & 0x0f0f0f0f) | (pair[1] << 4 & 0xf0f0f0f0);
+        words[word] = ToNibbles(weights);
       }
       reals[word] = *scale / 16;
       word += lanes;
@@ -94,14 +92,6 @@ SharedBytes Pack(const graph::Graph& graph, const graph::Node& node,
   }
   return graph::Derive(recipe, program.panels() * program.panel_words() * simd::kWordBytes,
                        [&](std::byte* out) { Fill(graph, node, program, out); });
-}
-
-bool FitsNibbles(const graph::LazyBytes& weights) {
-  return graph::Analyze(graph::Recipe("nibbles", weights), {}, [&] {
-           uint8_t all = 0;
-           for (const int8_t weight : weights.as<int8_t>()) all |= static_cast<uint8_t>(weight + 8);
-           return graph::Notes{all < 16 ? 1 : 0};
-         })[0] != 0;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "backends/cpu/conv/schedule.h"
+#include "backends/cpu/dense/panels.h"
 #include "backends/cpu/dense/staged_bands.h"
 #include "backends/cpu/dense/tune_dense.h"
 #include "backends/cpu/tuned_op.h"
@@ -132,9 +133,7 @@ bool SumsFitWords(const graph::Graph& graph, const graph::Node& node, size_t fil
 
 std::optional<Int16Layer> Recognize(const graph::Graph& graph, const graph::Node& node) {
   const auto shifts_right = [&](int32_t bits) {
-    return std::ranges::all_of(
-        graph.Contents<portable::Multiplier>(node.operands[kScales]),
-        [&](portable::Multiplier scale) { return scale.mantissa == 0 || scale.shift <= -bits; });
+    return ShiftRight(graph.Contents<portable::Multiplier>(node.operands[kScales]), bits);
   };
   if (const auto* conv = AsTunable<NarrowConv>(graph, node); conv != nullptr && shifts_right(1)) {
     return {{AlongRows(conv->shape), conv->arithmetic.output, Int16Rescaling::kRoundingTwice}};

@@ -12,8 +12,8 @@ void DequantizeWeights(graph::Graph& graph);
 void TuneHybridLayers(graph::Graph& graph, Target target);
 void TuneBlockwiseLayers(graph::Graph& graph, Target target);
 
-// Float dense layers on one vector that comes from a ReLU. It runs before convolutions are tuned.
-void TuneSparseInputLayers(graph::Graph& graph, Target target);
+// Float, int8 and hybrid layers that wait on their weights. It runs before the tiles take them.
+void TuneFewRowLayers(graph::Graph& graph, Target target);
 
 void TuneInt16Layers(graph::Graph& graph, Target target);
 

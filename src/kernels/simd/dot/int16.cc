@@ -91,13 +91,6 @@ HWY_INLINE hn::Vec<HalfInt32s> RescaleHalf(IntVector low, IntVector high, const 
 #endif
 }
 
-HWY_INLINE IntVector RoundTwice(IntVector sum, IntVector mantissa, IntVector shift) {
-  const IntVector high =
-      hn::OddEven(HighMultiply(sum, hn::DupOdd(mantissa)), HighMultiply(sum, mantissa));
-  const IntVector twice = (high + hn::ShiftRight<31>(high)) >> (shift & Splat(31));
-  return twice - hn::ShiftRight<1>(twice);
-}
-
 // The two slower rescalings, of a tile that is in memory.
 HWY_NOINLINE void FinishSlowly(const Int16Job& job, ptrdiff_t first, const IntVector* sums,
                                int rows, int planes) {
@@ -116,8 +109,9 @@ HWY_NOINLINE void FinishSlowly(const Int16Job& job, ptrdiff_t first, const IntVe
           job.rescaling == Int16Rescaling::kInDoubles
               ? hn::Combine(Int32s(), RescaleHalf<1>(low, high, scales, offsets),
                             RescaleHalf<0>(low, high, scales, offsets))
-              : RoundTwice(low + hn::ShiftLeft<8>(high), WordStep::LoadSum(header(kInt16Scales, 1)),
-                           WordStep::LoadSum(header(kInt16Shifts, 1)));
+              : RescaleLanes(low + hn::ShiftLeft<8>(high),
+                             WordStep::LoadSum(header(kInt16Scales, 1)),
+                             WordStep::LoadSum(header(kInt16Shifts, 1)));
       auto* const pixel =
           reinterpret_cast<int16_t*>(job.output + job.positions[first + row].output);
       StoreNarrow(range(codes), pixel + v * kLanes, Fewer(job.channels - v * kLanes, kLanes));

@@ -107,6 +107,14 @@ HWY_INLINE IntVector HighMultiply(IntVector a, IntVector b) {
 #endif
 }
 
+// portable::Rescale, where each lane has its own multiplier and shifts `shift` + 1 to the right.
+HWY_INLINE IntVector RescaleLanes(IntVector x, IntVector mantissa, IntVector shift) {
+  const IntVector high =
+      hn::OddEven(HighMultiply(x, hn::DupOdd(mantissa)), HighMultiply(x, mantissa));
+  const IntVector halves = (high + hn::ShiftRight<31>(high)) >> (shift & Splat(31));
+  return halves - hn::ShiftRight<1>(halves);
+}
+
 // portable::Rescale, for values within 2^30 of zero. A result that is past 2^16 may be another
 // such.
 class LaneMultiplier {
