@@ -2,7 +2,7 @@
 // vector lanes, and then runs the cell on the sums while they are in L1.
 //
 // Every list of units is padded to whole vectors, except in the layer's own operands. A vector may
-// be read past the end of `projected`.
+// be read past the end of `projected`, and of the integer kernels' offsets and sums.
 #pragma once
 
 #include <cstdint>
@@ -81,7 +81,7 @@ struct Int8Recurrence {
 
   // Scratch, with room for the matrix's rows and for the units.
   int32_t* sums;
-  int32_t* work_memory;
+  int16_t* work_memory;
   uint8_t* work_state;
 };
 

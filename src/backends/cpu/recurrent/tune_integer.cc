@@ -74,7 +74,7 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, const portable::Int8Lstm& 
   operands[kOffsets] = PackIntegers(graph, *offsets, rows);
   const size_t whole = RoundUp<size_t>(rows.units, kAlignment);
   operands[kSumScratch] = graph::Writing(graph.AddScratch(rows.height() * sizeof(int32_t)));
-  operands[kHiddenScratch] = graph::Writing(graph.AddScratch(whole * (1 + sizeof(int32_t))));
+  operands[kHiddenScratch] = graph::Writing(graph.AddScratch(whole * (1 + sizeof(int16_t))));
   Replace(node,
           {Format("{} int8 lstm", simd::Name(target.isa)), lstm.MultiplyAccumulates(), false, true},
           [layer, whole, run = kernels.lstm](void* const* at, ThreadPool* /*pool*/) {
@@ -87,7 +87,7 @@ void TuneLstm(graph::Graph& graph, graph::Node& node, const portable::Int8Lstm& 
             job.memory = Address<int16_t>(at, kLstmMemory);
             job.output = Address<int8_t>(at, kLstmOutput);
             job.sums = Address<int32_t>(at, kSumScratch);
-            job.work_memory = Address<int32_t>(at, kHiddenScratch);
+            job.work_memory = Address<int16_t>(at, kHiddenScratch);
             job.work_state = reinterpret_cast<uint8_t*>(job.work_memory + whole);
             run(job);
           });

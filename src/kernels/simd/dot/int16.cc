@@ -56,18 +56,6 @@ HWY_INLINE IntVector MultiplyFraction(IntVector sum, IntVector mantissa) {
 #endif
 }
 
-// Saturates two vectors into one, in order. x86 packs within 16-byte blocks.
-HWY_INLINE hn::Vec<Int16s> NarrowPair(IntVector a, IntVector b) {
-#if defined(__AVX512F__)
-  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
-                                   _mm512_packs_epi32(a.raw, b.raw))};
-#elif defined(__x86_64__)
-  return {_mm256_permute4x64_epi64(_mm256_packs_epi32(a.raw, b.raw), 0xd8)};
-#else
-  return hn::Vec<Int16s>(vqmovn_high_s32(vqmovn_s32(a.raw), b.raw));
-#endif
-}
-
 template <int kHalf>
 HWY_INLINE DoubleVector HalfAsDoubles(IntVector words) {
   return hn::PromoteTo(Doubles(), kHalf == 0 ? hn::LowerHalf(HalfInt32s(), words)

@@ -24,91 +24,133 @@ constexpr int kTileRows = 5;
 constexpr int kTileRows = 2;
 #endif
 
+// The cell works in 16-bit lanes, and widens only to rescale.
+using Shorts = hn::Vec<Int16s>;
+using UShorts = hn::Vec<UInt16s>;
+constexpr int32_t kShorts = 2 * kLanes;
+
 HWY_INLINE IntVector At(const int32_t* values) { return hn::Load(Int32s(), values); }
-HWY_INLINE void Put(IntVector lanes, int32_t* values) { hn::Store(lanes, Int32s(), values); }
-HWY_INLINE IntVector Saturate16(IntVector x) {
-  return hn::Clamp(x, Splat(INT16_MIN), Splat(INT16_MAX));
+HWY_INLINE Shorts ShortsAt(const void* values) {
+  return hn::BitCast(Int16s(), hn::LoadU(Bytes(), static_cast<const uint8_t*>(values)));
+}
+HWY_INLINE void Put(Shorts lanes, void* values) {
+  hn::StoreU(hn::BitCast(Bytes(), lanes), Bytes(), static_cast<uint8_t*>(values));
+}
+HWY_INLINE Shorts Signed(UShorts x) { return hn::BitCast(Int16s(), x); }
+HWY_INLINE UShorts Unsigned(Shorts x) { return hn::BitCast(UInt16s(), x); }
+HWY_INLINE UShorts All(int32_t value) { return hn::Set(UInt16s(), static_cast<uint16_t>(value)); }
+HWY_INLINE Shorts Within(Shorts x, portable::OutputRange range) {
+  return hn::Clamp(x, Signed(All(range.min)), Signed(All(range.max)));
 }
 
-// Entries `index` and `index` + 1 of the sigmoid table, in the low and high half of each lane.
-HWY_INLINE IntVector EntryPairs(const uint16_t* table, IntVector index) {
+// A vector's lanes as words, in the order that Saturated undoes.
+struct Wide {
+  IntVector low;
+  IntVector high;
+
+  template <typename Function>
+  HWY_INLINE Wide Map(const Function& function) const {
+    return {function(low), function(high)};
+  }
+  HWY_INLINE Shorts Saturated() const { return hn::ReorderDemote2To(Int16s(), low, high); }
+};
+
+HWY_INLINE Wide Product(Shorts a, Shorts b) {
+  return {hn::ZipLower(Int32s(), a * b, hn::MulHigh(a, b)),
+          hn::ZipUpper(Int32s(), a * b, hn::MulHigh(a, b))};
+}
+
+// An entry of the sigmoid table, and how much higher the next one is.
+struct Segment {
+  UShorts below;
+  UShorts rise;
+};
+
+HWY_INLINE Segment SegmentAt(const uint16_t* table, UShorts index) {
 #if defined(__AVX512F__)
   // A permute searches a quarter of the table. Four are much quicker than one gather.
-  const __m512i both = hn::Add(hn::Or(index, hn::ShiftLeft<16>(index)), Splat(1 << 16)).raw;
-  __m512i quarters[4];
-  TWITE_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    quarters[i] = _mm512_permutex2var_epi16(_mm512_loadu_si512(table + 64 * i), both,
-                                            _mm512_loadu_si512(table + 64 * i + 32));
-  }
-  const __mmask32 odd = _mm512_test_epi16_mask(both, _mm512_set1_epi16(64));
-  const __mmask32 upper = _mm512_test_epi16_mask(both, _mm512_set1_epi16(128));
-  return {_mm512_mask_blend_epi16(upper, _mm512_mask_blend_epi16(odd, quarters[0], quarters[1]),
-                                  _mm512_mask_blend_epi16(odd, quarters[2], quarters[3]))};
+  const auto entries = [&](UShorts at) {
+    __m512i quarters[4];
+    TWITE_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      quarters[i] = _mm512_permutex2var_epi16(_mm512_loadu_si512(table + 64 * i), at.raw,
+                                              _mm512_loadu_si512(table + 64 * i + 32));
+    }
+    const __mmask32 odd = _mm512_test_epi16_mask(at.raw, _mm512_set1_epi16(64));
+    const __mmask32 upper = _mm512_test_epi16_mask(at.raw, _mm512_set1_epi16(128));
+    return UShorts{_mm512_mask_blend_epi16(upper,
+                                           _mm512_mask_blend_epi16(odd, quarters[0], quarters[1]),
+                                           _mm512_mask_blend_epi16(odd, quarters[2], quarters[3]))};
+  };
+  const UShorts below = entries(index);
+  return {below, entries(index + All(1)) - below};
 #else
   // Not AVX2's gather: it is slow on most CPUs that have only AVX2, and QEMU 7.2 misreads it when
   // the indices are in ymm4.
-  alignas(kVectorBytes) int32_t words[kLanes];
-  hn::Store(index, Int32s(), words);
-  for (int32_t& word : words) std::memcpy(&word, table + word, sizeof(word));
-  return hn::Load(Int32s(), words);
+  alignas(kVectorBytes) uint16_t indices[kShorts];
+  alignas(kVectorBytes) uint16_t pairs[2 * kShorts];
+  hn::Store(hn::Min(index, All(portable::kSigmoidEntries - 2)), UInt16s(), indices);
+  for (int i = 0; i < kShorts; ++i) std::memcpy(pairs + 2 * i, table + indices[i], 4);
+  const UShorts first = hn::Load(UInt16s(), pairs);
+  const UShorts second = hn::Load(UInt16s(), pairs + kShorts);
+  const UShorts below = hn::ConcatEven(UInt16s(), second, first);
+  return {below, hn::ConcatOdd(UInt16s(), second, first) - below};
 #endif
 }
 
-// portable::SigmoidAt, of the magnitude of x.
-template <int kBits>
-HWY_INLINE IntVector SigmoidAt(const uint16_t* table, IntVector x, int32_t beyond) {
-  constexpr int32_t kLast = portable::kSigmoidEntries - 2;
-  const IntVector position = hn::Abs(x);
-  const IntVector index = hn::ShiftRight<kBits>(position);
-  const IntVector pairs = EntryPairs(table, hn::Min(index, Splat(kLast)));
-  const IntVector below = hn::And(pairs, Splat(0xffff));
-  const IntVector above = hn::And(hn::ShiftRight<16>(pairs), Splat(0xffff));
-  const IntVector rise = hn::Mul(hn::And(position, Splat((1 << kBits) - 1)), hn::Sub(above, below));
-  return hn::IfThenElse(hn::Gt(index, Splat(kLast)), Splat(beyond),
-                        hn::Add(hn::ShiftLeft<kBits>(below), rise));
+// portable::Int16Logistic of 3x. Of 384 |x|, the high half is the index and the low the fraction.
+HWY_INLINE Shorts Logistic16(const uint16_t* table, Shorts x) {
+  const UShorts magnitude = Unsigned(hn::Abs(x));
+  const Segment segment = SegmentAt(table, hn::MulHigh(magnitude, All(384)));
+  const UShorts upper =
+      hn::AverageRound(segment.below, hn::MulHigh(magnitude * All(384), segment.rise));
+  return hn::IfThenElse(x < hn::Zero(Int16s()), Signed(All(32768) - upper), Signed(upper));
 }
 
-// These two take what portable::SigmoidInput gives.
-HWY_INLINE IntVector Logistic16(const uint16_t* table, IntVector x) {
-  const IntVector upper = SigmoidAt<9>(table, x, 0x7FFF << 10);
-  return hn::ShiftRight<10>(hn::IfThenElse(
-      hn::Lt(x, Splat(0)), hn::Sub(Splat((1 << 25) + 511), upper), hn::Add(upper, Splat(512))));
+// portable::Int16Tanh, from the magnitude of its scaled input, which may have saturated.
+HWY_INLINE Shorts Tanh16(const uint16_t* table, UShorts magnitude, Shorts sign) {
+  const UShorts index = hn::ShiftRight<8>(magnitude);
+  const Segment segment = SegmentAt(table, index);
+  const Shorts fraction = Signed(hn::ShiftLeft<7>(magnitude & All(255)));
+  const Shorts upper = hn::IfThenElse(
+      Signed(index) == Signed(All(portable::kSigmoidEntries - 1)), Signed(All(INT16_MAX)),
+      Signed(segment.below - All(32768)) + hn::MulFixedPoint15(fraction, Signed(segment.rise)));
+  return hn::IfThenElse(sign < hn::Zero(Int16s()), hn::Neg(upper), upper);
 }
 
-HWY_INLINE IntVector Tanh16(const uint16_t* table, IntVector x) {
-  const IntVector upper = SigmoidAt<8>(table, x, 0xFFFF << 8);
-  return hn::ShiftRight<8>(hn::IfThenElse(hn::Lt(x, Splat(0)),
-                                          hn::Sub(Splat((1 << 23) + 127), upper),
-                                          hn::Sub(upper, Splat((1 << 23) - 128))));
-}
-
-// Replaces a gate's sums with its outputs.
+// Leaves each vector of a gate's outputs where the first half of its sums was.
 HWY_INLINE void OpenGate(const Int8Recurrence& layer, int32_t gate, const int16_t* projected,
                          int32_t padded) {
   const LaneMultiplier rescale(layer.recurrent[gate]);
   const int32_t* offsets = layer.offsets + gate * padded;
   int32_t* sums = layer.sums + gate * padded;
   projected += gate * layer.shape.units;
-  for (int32_t unit = 0; unit < padded; unit += kLanes) {
-    const IntVector term = Saturate16(rescale(hn::Add(At(sums + unit), At(offsets + unit))));
-    const IntVector input = Saturate16(hn::Add(LoadWide(projected + unit, kLanes), term));
-    const IntVector x = hn::Add(input, hn::Add(input, input));
-    Put(gate == kCandidateGate ? Tanh16(layer.table, x) : Logistic16(layer.table, x), sums + unit);
+  for (int32_t unit = 0; unit < padded; unit += kShorts) {
+    const auto term = [&](int32_t at) { return rescale(At(sums + at) + At(offsets + at)); };
+    const Shorts x =
+        hn::SaturatedAdd(ShortsAt(projected + unit), NarrowPair(term(unit), term(unit + kLanes)));
+    if (gate == kCandidateGate) {
+      const UShorts magnitude = Unsigned(hn::Abs(x));
+      const UShorts thrice = hn::SaturatedAdd(hn::SaturatedAdd(magnitude, magnitude), magnitude);
+      Put(Tanh16(layer.table, thrice, x), sums + unit);
+    } else {
+      Put(Logistic16(layer.table, x), sums + unit);
+    }
   }
 }
 
 HWY_INLINE void UpdateMemory(const Int8Recurrence& layer, int32_t padded) {
   const LaneMultiplier kept(layer.kept);
   const LaneMultiplier admitted(layer.admitted);
-  const LaneRange clip(layer.memory_range);
-  for (int32_t unit = 0; unit < padded; unit += kLanes) {
-    const int32_t* gates = layer.sums + unit;
-    const IntVector old =
-        kept(hn::Mul(At(gates + kForgetGate * padded), At(layer.work_memory + unit)));
-    const IntVector added =
-        admitted(hn::Mul(At(gates + kInputGate * padded), At(gates + kCandidateGate * padded)));
-    Put(clip(hn::Add(old, Saturate16(added))), layer.work_memory + unit);
+  const auto saturate = [](IntVector x) {
+    return hn::Clamp(x, Splat(INT16_MIN), Splat(INT16_MAX));
+  };
+  for (int32_t unit = 0; unit < padded; unit += kShorts) {
+    const auto gate = [&](int32_t which) { return ShortsAt(layer.sums + which * padded + unit); };
+    const Wide old = Product(gate(kForgetGate), ShortsAt(layer.work_memory + unit)).Map(kept);
+    const Wide added = Product(gate(kInputGate), gate(kCandidateGate)).Map(admitted).Map(saturate);
+    Put(Within(Wide{old.low + added.low, old.high + added.high}.Saturated(), layer.memory_range),
+        layer.work_memory + unit);
   }
 }
 
@@ -116,14 +158,22 @@ HWY_INLINE void Emit(const Int8Recurrence& layer, int32_t padded, int8_t* output
   const LaneMultiplier emitted(layer.emitted);
   const portable::SigmoidInput input = layer.memory_input;
   const IntVector half = Splat(static_cast<int32_t>((1U << input.shift) >> 1));
-  for (int32_t unit = 0; unit < padded; unit += kLanes) {
-    const IntVector scaled =
-        hn::Add(hn::Mul(At(layer.work_memory + unit), Splat(input.multiplier)), half);
-    const IntVector tanh = Tanh16(layer.table, scaled >> Splat(input.shift));
-    const IntVector product = hn::Mul(At(layer.sums + kOutputGate * padded + unit), tanh);
-    const IntVector codes = hn::Add(emitted(product), Splat(layer.hidden_range.zero_point));
-    StoreNarrow(codes, reinterpret_cast<int8_t*>(layer.work_state) + unit, kLanes, kFlip);
-    StoreNarrow(codes, output + unit, Fewer(layer.shape.units - unit, kLanes));
+  // Less 2^15, so that it saturates as an unsigned number.
+  const auto magnitude_of = [&](IntVector x) {
+    return hn::Abs((x + half) >> Splat(input.shift)) - Splat(32768);
+  };
+  const hn::Rebind<int8_t, Int16s> bytes;
+  for (int32_t unit = 0; unit < padded; unit += kShorts) {
+    const Shorts memory = ShortsAt(layer.work_memory + unit);
+    const Wide magnitude = Product(memory, Signed(All(input.multiplier))).Map(magnitude_of);
+    const Shorts tanh = Tanh16(layer.table, Unsigned(magnitude.Saturated()) ^ All(32768), memory);
+    const Wide hidden =
+        Product(ShortsAt(layer.sums + kOutputGate * padded + unit), tanh).Map(emitted);
+    const auto codes = hn::DemoteTo(
+        bytes, hn::SaturatedAdd(hidden.Saturated(), Signed(All(layer.hidden_range.zero_point))));
+    hn::StoreU(codes ^ hn::Set(bytes, static_cast<int8_t>(kFlip)), bytes,
+               reinterpret_cast<int8_t*>(layer.work_state) + unit);
+    StoreSome(codes, bytes, output + unit, Fewer(layer.shape.units - unit, kShorts));
   }
 }
 
@@ -146,8 +196,9 @@ TWITE_FLATTEN void RunLstm(const Int8Recurrence& given) {
     int8_t* state = layer.state + sequence * units;
     int16_t* memory = layer.memory + sequence * units;
     Stage(state, units, layer.work_state);
-    for (int32_t unit = 0; unit < units; unit += kLanes) {
-      Put(LoadWide(memory + unit, Fewer(units - unit, kLanes)), layer.work_memory + unit);
+    for (int32_t unit = 0; unit < units; unit += kShorts) {
+      Put(LoadSome(Int16s(), memory + unit, Fewer(units - unit, kShorts)),
+          layer.work_memory + unit);
     }
     int8_t* output = state;
     for (int32_t turn = 0; turn < shape.steps(); ++turn) {
@@ -161,8 +212,9 @@ TWITE_FLATTEN void RunLstm(const Int8Recurrence& given) {
       Emit(layer, padded, output);
     }
     std::memmove(state, output, units);
-    for (int32_t unit = 0; unit < units; unit += kLanes) {
-      StoreNarrow(At(layer.work_memory + unit), memory + unit, Fewer(units - unit, kLanes));
+    for (int32_t unit = 0; unit < units; unit += kShorts) {
+      StoreSome(ShortsAt(layer.work_memory + unit), Int16s(), memory + unit,
+                Fewer(units - unit, kShorts));
     }
   }
 }
@@ -183,15 +235,18 @@ HWY_NOINLINE void MultiplyRows(const PackedMatrix& matrix, const uint8_t* staged
 HWY_INLINE void FinishRows(const WideningDense& layer, ptrdiff_t rows, int16_t* output) {
   const ptrdiff_t height = ptrdiff_t{layer.weights.groups} * kGroupVectors * kLanes;
   const ptrdiff_t channels = layer.gates * layer.units;
-  const LaneRange range(layer.range);
-  for (int32_t gate = 0, place = 0; gate < layer.gates; ++gate, output += layer.units) {
+  const IntVector zero_point = Splat(layer.range.zero_point);
+  for (int32_t gate = 0; gate < layer.gates; ++gate, output += layer.units) {
     const LaneMultiplier rescale(layer.multipliers[gate]);
-    for (int32_t unit = 0; unit < layer.units; unit += kLanes, place += kLanes) {
-      const IntVector offset = At(layer.offsets + place);
-      const int32_t count = Fewer(layer.units - unit, kLanes);
+    for (int32_t unit = 0; unit < layer.units; unit += kShorts) {
+      const int32_t place = gate * WholeVectors(layer.units) + unit;
+      const Wide offsets = {At(layer.offsets + place), At(layer.offsets + place + kLanes)};
+      const int32_t count = Fewer(layer.units - unit, kShorts);
       for (ptrdiff_t row = 0; row < rows; ++row) {
-        const IntVector sum = hn::Add(At(layer.sums + row * height + place), offset);
-        StoreNarrow(range(rescale(sum)), output + row * channels + unit, count);
+        const int32_t* const sums = layer.sums + row * height + place;
+        const Shorts codes = NarrowPair(rescale(At(sums) + offsets.low) + zero_point,
+                                        rescale(At(sums + kLanes) + offsets.high) + zero_point);
+        StoreSome(Within(codes, layer.range), Int16s(), output + row * channels + unit, count);
       }
     }
   }

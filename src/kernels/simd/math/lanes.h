@@ -91,6 +91,18 @@ HWY_INLINE void StoreNarrow(Vector values, T* to, int32_t count, uint8_t flip = 
   }
 }
 
+// Saturates two vectors into one, in order. x86 packs within 16-byte blocks.
+HWY_INLINE hn::Vec<Int16s> NarrowPair(IntVector a, IntVector b) {
+#if defined(__AVX512F__)
+  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                   _mm512_packs_epi32(a.raw, b.raw))};
+#elif defined(__x86_64__)
+  return {_mm256_permute4x64_epi64(_mm256_packs_epi32(a.raw, b.raw), 0xd8)};
+#else
+  return hn::Vec<Int16s>(vqmovn_high_s32(vqmovn_s32(a.raw), b.raw));
+#endif
+}
+
 // portable::HighMultiply, where `b` is not negative and is the same in all lanes.
 HWY_INLINE IntVector HighMultiply(IntVector a, IntVector b) {
 #if defined(__aarch64__)
@@ -122,22 +134,22 @@ class LaneMultiplier {
   HWY_INLINE explicit LaneMultiplier(portable::Multiplier multiplier)
       : mantissa_(Splat(multiplier.shift < -31 ? 0 : multiplier.mantissa)),
         shift_(Fewer(multiplier.shift < -31 ? 0 : multiplier.shift, 20)),
-        amount_(Splat(shift_ < 0 ? -shift_ - 1 : shift_)),
-        limit_(Splat(shift_ < 0 ? 0 : 1 << (30 - shift_))) {}
+        amount_(Splat(shift_ < 0 ? -shift_ : shift_)),
+        limit_(Splat(1 << (shift_ < 0 ? -shift_ - 1 : 30 - shift_))) {}
 
   HWY_INLINE IntVector operator()(IntVector x) const {
     if (shift_ >= 0)
       return HighMultiply(hn::Clamp(x, hn::Neg(limit_), limit_) << amount_, mantissa_);
-    const IntVector high = HighMultiply(x, mantissa_);
-    const IntVector halves = hn::Add(high, hn::ShiftRight<31>(high)) >> amount_;
-    return hn::ShiftRight<1>(hn::Add(halves, Splat(1)));
+    // Adding a half might overflow. The sign of x serves, and does not wait for the product.
+    const IntVector nudge = hn::ShiftRight<31>(x) - limit_;
+    return ((HighMultiply(x, mantissa_) + nudge) >> amount_) + Splat(1);
   }
 
  private:
   IntVector mantissa_;
   int32_t shift_;
   IntVector amount_;
-  IntVector limit_;
+  IntVector limit_;  // Of x for a shift to the left; for one to the right, half of its divisor.
 };
 
 // portable::OutputRange, for values within 2^30 of zero.
