@@ -1,5 +1,7 @@
 #include "kernels/simd/winograd.h"
 
+#include <type_traits>
+
 #include "kernels/simd/dot/float_finish.h"
 #include "kernels/simd/dot/hybrid_finish.h"
 #include "kernels/simd/math/lanes.h"
@@ -84,20 +86,16 @@ struct Integers : WholePoints {
   }
 };
 
-template <typename Domain, int kPoints, bool kWhole>
-HWY_INLINE void VectorToPlanes(const Pixels<kPoints>& pixels, WinogradInput input,
-                               const uint8_t* padding, int bytes, uint8_t* plane,
-                               ptrdiff_t plane_pitch) {
+// load(row, column) gives one vector of a pixel of the patch.
+template <typename Domain, int kPoints, typename Load>
+HWY_INLINE void VectorToPlanes(const Load& load, uint8_t* plane, ptrdiff_t plane_pitch) {
   using Vector = typename Domain::Vector;
   Vector half[kPoints][kPoints];
   TWITE_UNROLL
   for (int i = 0; i < kPoints; ++i) {
     Vector row[kPoints];
     TWITE_UNROLL
-    for (int j = 0; j < kPoints; ++j) {
-      const uint8_t* const pixel = pixels(i, j) < 0 ? padding : input.image + pixels(i, j);
-      row[j] = Domain::template LoadPixel<kWhole>(pixel, bytes, input.flip);
-    }
+    for (int j = 0; j < kPoints; ++j) row[j] = load(i, j);
     EvaluatePatch<Domain>(row);
     TWITE_UNROLL
     for (int j = 0; j < kPoints; ++j) half[j][i] = row[j];
@@ -116,25 +114,51 @@ HWY_INLINE void VectorToPlanes(const Pixels<kPoints>& pixels, WinogradInput inpu
   }
 }
 
+// The first `bytes` of a patch that needs neither padding nor a flip. They are whole vectors.
+template <typename Domain, int kPoints>
+HWY_NOINLINE void InnerToPlanes(const WinogradPlanes& job, const uint8_t* corner, int32_t bytes,
+                                uint8_t* plane) {
+  const ptrdiff_t across = ptrdiff_t{job.columns.dilation} * job.pixel_bytes;
+  const ptrdiff_t down = ptrdiff_t{job.rows.dilation} * job.columns.input * job.pixel_bytes;
+  const ptrdiff_t plane_pitch = job.plane_pitch;
+  for (int32_t at = 0; at < bytes; at += kVectorBytes / Domain::kGrowth, plane += kVectorBytes) {
+    const uint8_t* row = corner + at;
+    const auto load = [&](int i, int j) __attribute__((always_inline)) {
+      if (i > 0 && j == 0) KeepStepping(row += down);
+      return Domain::template LoadPixel<true>(row + j * across, 0, 0);
+    };
+    VectorToPlanes<Domain, kPoints>(load, plane, plane_pitch);
+  }
+}
+
 template <typename Domain, int kPoints>
 void ToPlanes(const WinogradPlanes& given, WinogradInput input) {
   constexpr int kStep = kVectorBytes / Domain::kGrowth;
   alignas(kVectorBytes) uint8_t padding[kVectorBytes];
   hn::Store(hn::Set(Bytes(), input.fill), Bytes(), padding);
   const WinogradPlanes job = given;
+  const int32_t whole_bytes = job.bytes / kStep * kStep;
   for (ptrdiff_t patch = 0; patch < job.patch_count; ++patch) {
     const auto [row, column] = job.patches[patch];
     const Pixels<kPoints> pixels(job, {row - job.rows.pad, column - job.columns.pad},
                                  job.rows.input, job.columns.input);
-    uint8_t* plane = job.planes + patch * job.patch_pitch;
-    WinogradInput part = input;
-    int32_t left = job.bytes;
-    for (; left >= kStep; left -= kStep, part.image += kStep, plane += kVectorBytes) {
-      VectorToPlanes<Domain, kPoints, true>(pixels, part, padding, kStep, plane, job.plane_pitch);
+    uint8_t* const planes = job.planes + patch * job.patch_pitch;
+    int32_t at = 0;
+    if (input.flip == 0 && (pixels(0, 0) | pixels(kPoints - 1, kPoints - 1)) >= 0) {
+      InnerToPlanes<Domain, kPoints>(given, input.image + pixels(0, 0), whole_bytes, planes);
+      at = whole_bytes;
     }
-    if (left > 0) {
-      VectorToPlanes<Domain, kPoints, false>(pixels, part, padding, left, plane, job.plane_pitch);
-    }
+    const auto transform = [&](auto whole) __attribute__((always_inline)) {
+      const uint8_t* const image = input.image + at;
+      const auto load = [&](int i, int j) __attribute__((always_inline)) {
+        return Domain::template LoadPixel<whole>(pixels(i, j) < 0 ? padding : image + pixels(i, j),
+                                                 job.bytes - at, input.flip);
+      };
+      VectorToPlanes<Domain, kPoints>(load, planes + ptrdiff_t{at} * Domain::kGrowth,
+                                      job.plane_pitch);
+    };
+    for (; at < whole_bytes; at += kStep) transform(std::true_type());
+    if (at < job.bytes) transform(std::false_type());
   }
 }
 
