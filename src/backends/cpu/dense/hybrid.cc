@@ -19,6 +19,8 @@
 namespace twite::cpu {
 namespace {
 
+constexpr int32_t kNearFloats = 2 << 10;
+
 struct HybridLayer {
   portable::ConvShape shape;
   portable::FloatRange range;
@@ -83,9 +85,15 @@ struct HybridProgram {
       uint8_t* const codes = static_cast<uint8_t*>(operands[kScratch]) + thread * scratch_bytes();
       auto* const grids = reinterpret_cast<simd::Grid*>(codes + bands.plane_bytes());
       if (layer.per_pixel) {
-        const simd::Runs runs = {input + task.first_row * channels, codes, task.rows, channels};
-        kernels.measure(runs, grids);
-        kernels.quantize(runs, grids, 1);
+        // A few rows at a time are read twice from the nearest cache.
+        const int32_t step = std::max(kNearFloats / channels, 2);
+        for (int32_t row = 0; row < task.rows; row += step) {
+          const simd::Runs runs = {input + (task.first_row + row) * channels,
+                                   codes + row * channels, std::min(step, task.rows - row),
+                                   channels};
+          kernels.measure(runs, grids + row);
+          kernels.quantize(runs, grids + row, 1);
+        }
       } else {
         const int32_t zero = static_cast<int32_t>(whole.zero_point) + code_offset;
         bands.Stage(

@@ -135,6 +135,17 @@ TWITE_FLATTEN void Measure(const Runs& runs, Grid* grids) {
   }
 }
 
+// Highway's form also mends overflow, which a value on its own grid cannot reach.
+HWY_INLINE IntVector NearestOrLowest(FloatVector x) {
+#if defined(__AVX512F__)
+  return {_mm512_cvtps_epi32(x.raw)};
+#elif defined(__x86_64__)
+  return {_mm256_cvtps_epi32(x.raw)};
+#else
+  return hn::NearestInt(x);
+#endif
+}
+
 TWITE_FLATTEN void Quantize(const Runs& runs, const Grid* grids, int32_t grid_step) {
   const int32_t length = runs.length;
   for (ptrdiff_t run = 0; run < runs.count; ++run, grids += grid_step) {
@@ -145,7 +156,7 @@ TWITE_FLATTEN void Quantize(const Runs& runs, const Grid* grids, int32_t grid_st
     ForEachVector<4 * kLanes>(length, [&](ptrdiff_t first, int32_t count) {
       const auto code = [&](int32_t i) {
         const FloatVector real = LoadUpTo(input + first + i, count - i);
-        return hn::NearestInt(real * inverse_scale + zero_point) + hn::Set(Int32s(), kCodeOffset);
+        return NearestOrLowest(real * inverse_scale + zero_point) + hn::Set(Int32s(), kCodeOffset);
       };
       hn::StoreU(Narrow(code(0), code(kLanes), code(2 * kLanes), code(3 * kLanes)), Bytes(),
                  codes + first);

@@ -60,9 +60,15 @@ HWY_INLINE void FloatRows(const float* input, float* output, int32_t rows, int32
     const float* const x = input + row * depth;
     tails[row] = hn::IfThenElse(in_row, LoadSome(Floats(), x + last, lanes), Splat(x[0]));
     FloatVector largest = tails[row];
-    for (int32_t at = 0; at < last; at += kLanes) {
-      largest = hn::Max(hn::LoadU(Floats(), x + at), largest);
+    const auto load = [&](int32_t at) { return hn::LoadU(Floats(), x + at); };
+    int32_t at = 0;
+    // Four at a time shorten the chain of dependent instructions.
+    for (; at + 3 * kLanes < last; at += 4 * kLanes) {
+      largest = hn::Max(hn::Max(hn::Max(load(at), load(at + kLanes)),
+                                hn::Max(load(at + 2 * kLanes), load(at + 3 * kLanes))),
+                        largest);
     }
+    for (; at < last; at += kLanes) largest = hn::Max(load(at), largest);
     factors[row] = hn::MaxOfLanes(Floats(), largest);
   }
   for (ptrdiff_t row = 0; row < rows; ++row) {
