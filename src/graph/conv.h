@@ -30,5 +30,8 @@ inline bool IsDepthwise(const portable::ConvShape& shape) {
 inline bool IsPadded(const portable::Window& window) {
   return window.pad > 0 || window.Span(window.output) > window.input;
 }
+inline bool IsPadded(const portable::ConvShape& shape) {
+  return IsPadded(shape.rows) || IsPadded(shape.columns);
+}
 
 }  // namespace twite::graph

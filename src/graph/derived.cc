@@ -27,7 +27,7 @@ namespace {
 constexpr int kMaxDepth = 16;
 // A step towards other results is dropped after use, which keeps its memory in cache for the next
 // one. One that is wanted more often than this is kept, so that time stays linear.
-constexpr int kMaxTimesMade = 3;
+constexpr int kMaxTimesMade = 5;
 
 struct Workshop {
   DerivedStore* store = nullptr;

@@ -32,8 +32,9 @@ void PlaceParts(graph::Graph& graph);
 // Turns zero padding of an image into the padding of the convolutions that read it.
 void FusePadding(graph::Graph& graph);
 
-// Removes int8 channels that are constant for every input from between two convolutions, as far as
-// leaves a multiple of `granule`. Each back end calls it with the number that suits its kernels.
+// Removes channels that are constant for every input from between two convolutions, as far as
+// leaves a multiple of `granule`, or for floats of twice that. Each back end calls it with the
+// number that suits its kernels.
 void PruneChannels(graph::Graph& graph, int32_t granule);
 
 }  // namespace twite::passes

@@ -1,5 +1,5 @@
 // Training with weight decay leaves channels whose output is the same for every input: in some
-// published networks, half of them. Interval arithmetic finds those exactly.
+// published networks, half of them. This removes those that passes/dead_channels.h finds.
 #include <algorithm>
 #include <optional>
 
@@ -7,92 +7,33 @@
 #include "graph/conv.h"
 #include "graph/derived.h"
 #include "graph/uses.h"
+#include "passes/dead_channels.h"
 #include "passes/passes.h"
-#include "passes/sum_range.h"
 
 namespace twite::passes {
 namespace {
 
+using portable::FloatConv;
 using portable::Int8Conv;
 
 using enum graph::ConvOperand;
 
-std::vector<int32_t> Biases(const graph::Graph& graph, const graph::Node& node) {
-  const auto given = graph.Contents<int32_t>(node.operands[kBias]);
-  std::vector<int32_t> biases(given.begin(), given.end());
-  biases.resize(node.As<Int8Conv>()->shape.output_channels);
-  return biases;
-}
-
-std::span<const int8_t> Filter(const graph::Graph& graph, const graph::Node& node, size_t channel) {
-  const size_t size = node.As<Int8Conv>()->shape.filter_size();
-  return graph.Contents<int8_t>(node.operands[kWeights]).subspan(channel * size, size);
-}
-
-bool IsPadded(const portable::ConvShape& shape) {
-  return graph::IsPadded(shape.rows) || graph::IsPadded(shape.columns);
-}
-
 // A dense convolution, any depthwise ones, and another dense one, with nothing else reading between
 // them. The channels that pass along it can be renumbered freely.
+template <typename Conv>
 std::vector<graph::Node*> ChainEndingAt(const graph::Graph& graph, const graph::Uses& uses,
                                         graph::Node& last) {
-  const Int8Conv* conv = graph::ConvWithConstants<Int8Conv>(graph, &last);
+  const Conv* conv = graph::ConvWithConstants<Conv>(graph, &last);
   if (conv == nullptr || conv->shape.groups != 1) return {};
   const int32_t channels = conv->shape.input_channels;
   for (std::vector<graph::Node*> chain = {&last};;) {
     graph::Node* producer = uses.PrivateProducer(chain.back()->operands[kInput]);
-    conv = graph::ConvWithConstants<Int8Conv>(graph, producer);
+    conv = graph::ConvWithConstants<Conv>(graph, producer);
     if (conv == nullptr || conv->shape.output_channels != channels) return {};
     chain.push_back(producer);
     if (conv->shape.groups == 1) return {chain.rbegin(), chain.rend()};
     if (conv->shape.groups != channels || conv->shape.depth() != 1) return {};
   }
-}
-
-// For each channel, the code that reaches the end of the chain if that is always the same.
-std::vector<std::optional<int32_t>> FindConstantCodes(const graph::Graph& graph,
-                                                      std::span<graph::Node* const> chain) {
-  std::vector<std::optional<int32_t>> codes(chain.back()->As<Int8Conv>()->shape.input_channels);
-  for (const graph::Node* node : chain.first(chain.size() - 1)) {
-    const Int8Conv& conv = *node->As<Int8Conv>();
-    const std::vector<int32_t> biases = Biases(graph, *node);
-    const auto multipliers = graph.Contents<portable::Multiplier>(node->operands[kScales]);
-    for (size_t channel = 0; channel < codes.size(); ++channel) {
-      CodeRange input;
-      if (const std::optional<int32_t> code = codes[channel]) {
-        const int32_t padding = IsPadded(conv.shape) ? conv.arithmetic.input_zero_point : *code;
-        input = {std::min(*code, padding), std::max(*code, padding)};
-      }
-      codes[channel] = ConstantCode(conv.arithmetic, Filter(graph, *node, channel), biases[channel],
-                                    multipliers[channel], input);
-    }
-  }
-  return codes;
-}
-
-std::vector<std::optional<int32_t>> ConstantCodes(const graph::Graph& graph,
-                                                  std::span<graph::Node* const> chain) {
-  constexpr int32_t kVaries = INT8_MAX + 1;
-  graph::Recipe recipe("constant channels");
-  for (const graph::Node* node : chain.first(chain.size() - 1)) {
-    const Int8Conv& conv = *node->As<Int8Conv>();
-    recipe.Add(conv.arithmetic, IsPadded(conv.shape));
-    for (const graph::ConvOperand which : {kWeights, kBias, kScales})
-      recipe.Add(graph.Lazy(node->operands[which]));
-  }
-  const size_t channels = chain.back()->As<Int8Conv>()->shape.input_channels;
-  const graph::Notes notes = graph::Analyze(recipe, {channels, INT8_MIN, kVaries}, [&] {
-    graph::Notes found;
-    for (const std::optional<int32_t> code : FindConstantCodes(graph, chain))
-      found.push_back(code.value_or(kVaries));
-    return found;
-  });
-  std::vector<std::optional<int32_t>> codes(channels);
-  for (size_t i = 0; i < channels; ++i) {
-    if (notes[i] != kVaries) codes[i] = notes[i];
-  }
-  return codes;
 }
 
 // Makes a constant operand hold only the kept slices of its axis of `channels`, which has `inner`
@@ -110,6 +51,9 @@ void Select(graph::Graph& graph, graph::Operand& operand, size_t channels, size_
     for (const std::byte* from = bytes.data(); from < bytes.data() + bytes.size(); from += pitch) {
       if (run == 1) {
         for (const int32_t channel : wanted) *to++ = from[channel];
+      } else if (run == sizeof(float)) {
+        for (const int32_t channel : wanted)
+          to = std::copy_n(from + channel * sizeof(float), sizeof(float), to);
       } else {
         for (const int32_t channel : wanted) to = std::copy_n(from + channel * run, run, to);
       }
@@ -128,8 +72,9 @@ void Select(graph::Graph& graph, graph::Operand& operand, size_t channels, size_
   operand = graph::Reading(graph.AddConstant({operand.element, {count}}, std::move(selected)));
 }
 
+template <typename Conv>
 void KeepOutputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_t>& kept) {
-  Int8Conv conv = *node.As<Int8Conv>();
+  Conv conv = *node.As<Conv>();
   portable::ConvShape& shape = conv.shape;
   for (const graph::ConvOperand which : {kWeights, kBias, kScales}) {
     graph::Operand& operand = node.operands[which];
@@ -144,52 +89,58 @@ void KeepOutputs(graph::Graph& graph, graph::Node& node, const std::vector<int32
   node.SetKernel(conv);
 }
 
+int32_t ZeroOf(const Int8Conv& conv) { return conv.arithmetic.input_zero_point; }
+float ZeroOf(const FloatConv& /*conv*/) { return 0; }
+
 // What the dropped channels added to each sum moves into the bias.
+template <typename Conv, typename Value>
 void KeepInputs(graph::Graph& graph, graph::Node& node, const std::vector<int32_t>& kept,
-                const std::vector<std::optional<int32_t>>& dropped) {
-  Int8Conv conv = *node.As<Int8Conv>();
+                const std::vector<std::optional<Value>>& dropped) {
+  using Sum = typename Conv::Sum;
+  Conv conv = *node.As<Conv>();
   const graph::LazyBytes weights = graph.Lazy(node.operands[kWeights]);
   const graph::LazyBytes given = graph.Lazy(node.operands[kBias]);
-  std::vector<int32_t> codes;
-  codes.reserve(dropped.size());
-  for (const std::optional<int32_t> code : dropped)
-    codes.push_back(code.value_or(conv.arithmetic.input_zero_point));
+  const size_t inputs = dropped.size();
   const size_t outputs = conv.shape.output_channels;
-  const auto fill = [=, arithmetic = conv.arithmetic](std::byte* out) {
+  graph::Recipe recipe("dropped inputs", weights, given, inputs, conv.arithmetic);
+  // Most dead channels are at zero, and add nothing.
+  std::vector<std::pair<size_t, typename Conv::Input>> terms;
+  for (size_t input = 0; input < inputs; ++input) {
+    const Value value = dropped[input].value_or(ZeroOf(conv));
+    if (value == ZeroOf(conv)) continue;
+    terms.emplace_back(input, value);
+    recipe.Add(input, value);
+  }
+  const auto fill = [=](std::byte* out) {
     std::ranges::copy(given.span(), out);
-    auto* const biases = reinterpret_cast<uint32_t*>(out);
-    const int8_t* row = weights.as<int8_t>().data();
-    const size_t taps = weights.size() / outputs / codes.size();
-    // Most dead channels are at zero, and add nothing.
-    std::vector<std::pair<size_t, int32_t>> terms;
-    for (size_t input = 0; input < codes.size(); ++input) {
-      const int32_t term = codes[input] - arithmetic.input_zero_point;
-      if (term != 0) terms.emplace_back(input, term);
-    }
-    for (size_t tap = 0; tap < outputs * taps; ++tap, row += codes.size()) {
-      uint32_t sum = 0;
-      for (const auto& [input, term] : terms)
-        sum += term * (row[input] - arithmetic.weight_zero_point);
-      biases[tap / taps] += sum;
+    const auto* row = weights.as<typename Conv::Weight>().data();
+    const size_t taps = conv.shape.filter_size() / inputs;
+    for (size_t tap = 0; tap < outputs * taps; ++tap, row += inputs) {
+      Sum sum = 0;
+      for (const auto& [input, value] : terms) sum += conv.arithmetic.Product(value, row[input]);
+      reinterpret_cast<Sum*>(out)[tap / taps] += sum;
     }
   };
-  const graph::Recipe recipe("dropped inputs", weights, given, codes, conv.arithmetic);
-  node.operands[kBias] =
-      graph::Reading(graph.AddConstant({DataType::kInt32, {conv.shape.output_channels}},
-                                       graph::Defer(recipe, outputs * sizeof(int32_t), fill)));
-  Select(graph, node.operands[kWeights], dropped.size(), 1, kept);
+  if (!terms.empty()) {
+    const DataType element = std::is_integral_v<Sum> ? DataType::kInt32 : DataType::kFloat32;
+    node.operands[kBias] =
+        graph::Reading(graph.AddConstant({element, {conv.shape.output_channels}},
+                                         graph::Defer(recipe, outputs * sizeof(Sum), fill)));
+  }
+  Select(graph, node.operands[kWeights], inputs, sizeof(typename Conv::Weight), kept);
   conv.shape.input_channels = static_cast<int32_t>(kept.size());
   node.SetKernel(conv);
 }
 
-void Prune(graph::Graph& graph, std::span<graph::Node* const> chain, int32_t granule) {
-  const Int8Conv& last = *chain.back()->As<Int8Conv>();
-  std::vector<std::optional<int32_t>> dropped = ConstantCodes(graph, chain);
+template <typename Conv, typename Value>
+void Prune(graph::Graph& graph, Chain chain, std::vector<std::optional<Value>> dropped,
+           int32_t granule) {
+  const Conv& last = *chain.back()->As<Conv>();
   int32_t needed = 0;
-  for (std::optional<int32_t>& code : dropped) {
+  for (std::optional<Value>& value : dropped) {
     // Beside padding, only a zero adds the same to every sum.
-    if (IsPadded(last.shape) && code != last.arithmetic.input_zero_point) code.reset();
-    needed += code ? 0 : 1;
+    if (graph::IsPadded(last.shape) && value != ZeroOf(last)) value.reset();
+    needed += value ? 0 : 1;
   }
   int32_t spare = RoundUp(std::max(needed, 1), granule) - needed;
   if (needed + spare >= last.shape.input_channels) return;
@@ -200,10 +151,10 @@ void Prune(graph::Graph& graph, std::span<graph::Node* const> chain, int32_t gra
     if (!dropped[channel]) kept.push_back(channel);
   }
   for (size_t i = 0; i + 1 < chain.size(); ++i) {
-    KeepOutputs(graph, *chain[i], kept);
+    KeepOutputs<Conv>(graph, *chain[i], kept);
     chain[i + 1]->operands[kInput] = graph::Reading(chain[i]->operands[kOutput]);
   }
-  KeepInputs(graph, *chain.back(), kept, dropped);
+  KeepInputs<Conv>(graph, *chain.back(), kept, dropped);
 }
 
 }  // namespace
@@ -211,9 +162,17 @@ void Prune(graph::Graph& graph, std::span<graph::Node* const> chain, int32_t gra
 void PruneChannels(graph::Graph& graph, int32_t granule) {
   const graph::Uses uses(graph);
   std::vector<std::vector<graph::Node*>> chains;
-  for (graph::Node& node : graph.nodes) chains.push_back(ChainEndingAt(graph, uses, node));
-  for (const std::vector<graph::Node*>& chain : chains) {
-    if (!chain.empty()) Prune(graph, chain, granule);
+  for (graph::Node& node : graph.nodes) {
+    chains.push_back(node.As<Int8Conv>() != nullptr ? ChainEndingAt<Int8Conv>(graph, uses, node)
+                                                    : ChainEndingAt<FloatConv>(graph, uses, node));
+  }
+  for (const Chain chain : chains) {
+    if (chain.empty()) continue;
+    if (chain[0]->As<Int8Conv>() != nullptr) {
+      Prune<Int8Conv>(graph, chain, DeadCodes(graph, chain), granule);
+    } else {
+      Prune<FloatConv>(graph, chain, DeadValues(graph, chain), 2 * granule);
+    }
   }
   RemoveDeadNodes(graph);
 }
