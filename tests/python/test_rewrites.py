@@ -312,6 +312,23 @@ def test_a_pointwise_layer_goes_before_a_resize(rng, target, activation):
     assert "resize" in check(g, target)[1]
 
 
+@pytest.mark.parametrize("order", ["pa", "ap", "apb"])
+@pytest.mark.parametrize("spread", ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "BROADCAST_TO"])
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_pooled_branch_is_convolved_once(rng, target, batch, spread, order):
+    g = Graph()
+    large = [batch, 5, 6, 32]
+    size = large if spread == "BROADCAST_TO" else large[1:3]
+    parts = {"p": g.op(spread, g.input("float32", [batch, 1, 1, 32]), size, shape=large)}
+    parts |= {name: g.input("float32", [batch, 5, 6, n]) for name, n in (("a", 8), ("b", 3))}
+    channels = sum(parts[name].shape[3] for name in order)
+    joined = g.op("CONCATENATION", *map(parts.get, order), axis=3, shape=[batch, 5, 6, channels])
+    g.output(conv(g, rng, joined, [7, 1, 1, channels], fused_activation_function="RELU"))
+    kernels = check(g, target)
+    assert count(kernels, "conv") + count(kernels, "dense") == 2
+    assert count(kernels, "resize") == 0
+
+
 @pytest.mark.parametrize("dtype", ORACLES)
 def test_transposes_cancel_around_activations_and_padding(rng, target, dtype):
     g = Graph()

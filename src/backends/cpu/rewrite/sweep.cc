@@ -28,6 +28,10 @@ Node* Sweep::PrivateProducer(const graph::Value& value) const {
   return SoleReader(value) != nullptr ? Producer(value) : nullptr;
 }
 
+bool Sweep::HasOneReader(const graph::Value& value) const {
+  return uses_.readers(value).size() == 1 && !gained_readers_[value.buffer];
+}
+
 Node* Sweep::SoleReader(const graph::Value& result) const {
   if (uses_.PrivateProducer(result) == nullptr || gained_readers_[result.buffer]) return nullptr;
   Node* reader = uses_.readers(result)[0];
@@ -73,10 +77,10 @@ void Rewrite(graph::Graph& graph, Target target) {
   for (int count = 0; count < kMaxSweeps; ++count) {
     Sweep sweep(graph, target);
     for (Node& node : graph.nodes) {
-      for (const auto rule :
-           {FuseLayerNorm, FuseSwish, NarrowBroadcasts, SimplifyScalarArithmetic, FoldIntoLayer,
-            BatchDenseLayers, RestoreDilation, TrimConvolution, ConvolveBeforeResize,
-            SinkPastElementwise, SinkPastPadding, TransposeProduct, RepeatPixels}) {
+      for (const auto rule : {FuseLayerNorm, FuseSwish, NarrowBroadcasts, SimplifyScalarArithmetic,
+                              FoldIntoLayer, BatchDenseLayers, RestoreDilation, TrimConvolution,
+                              ConvolveBeforeResize, ConvolvePooledBranchOnce, SinkPastElementwise,
+                              SinkPastPadding, TransposeProduct, RepeatPixels}) {
         if (sweep.Visible(&node)) rule(sweep, node);
       }
     }

@@ -36,6 +36,7 @@ class Sweep {
   // As for graph::Uses, of visible nodes that read and write only steady values.
   graph::Node* Producer(const graph::Value& value) const;
   graph::Node* PrivateProducer(const graph::Value& value) const;
+  bool HasOneReader(const graph::Value& value) const;
   // The one node that reads any of a temporary which is written once, as a whole.
   graph::Node* SoleReader(const graph::Value& result) const;
 
@@ -101,6 +102,10 @@ void RestoreDilation(Sweep& sweep, graph::Node& node);
 void TrimConvolution(Sweep& sweep, graph::Node& node);
 // A 1x1 convolution goes before the enlargement of its input.
 void ConvolveBeforeResize(Sweep& sweep, graph::Node& node);
+
+// In pooled_branch.cc. A float 1x1 convolution takes channels that are the same in every pixel
+// once.
+void ConvolvePooledBranchOnce(Sweep& sweep, graph::Node& node);
 
 // In movement.cc.
 // These two move a transposition later, toward one that may undo it.
