@@ -13,8 +13,8 @@
 namespace twite::simd {
 
 std::string_view Name(Isa isa) {
-  static constexpr std::string_view kNames[] = {"scalar", "avx2", "avxvnni",
-                                                "avx512", "neon", "neondot"};
+  static constexpr std::string_view kNames[] = {"scalar", "avx2", "avxvnni", "avx512",
+                                                "zen5",   "neon", "neondot"};
   return kNames[static_cast<int>(isa)];
 }
 
@@ -33,6 +33,11 @@ CpuidWords Cpuid(unsigned leaf, unsigned subleaf) {
   CpuidWords words;
   __get_cpuid_count(leaf, subleaf, &words.eax, &words.ebx, &words.ecx, &words.edx);
   return words;
+}
+
+unsigned Family() {
+  const unsigned version = Cpuid(1, 0).eax;
+  return (version >> 8 & 0xf) + (version >> 20 & 0xff);
 }
 
 }  // namespace
@@ -54,6 +59,12 @@ bool Available(Isa isa) {
     case Isa::kAvx512:
       return kAvx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vnni");
+    case Isa::kZen5: {
+      // Intel's adders share ports with the multipliers, and earlier Zens have not been timed.
+      static const bool kZen5 =
+          Available(Isa::kAvx512) && __builtin_cpu_is("amd") && Family() >= 0x1a;
+      return kZen5;
+    }
     default:
       return false;
   }

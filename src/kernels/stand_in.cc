@@ -3,6 +3,7 @@
 
 #include "kernels/scales.h"
 #include "kernels/simd/isa.h"
+#include "kernels/simd/paired.h"
 
 namespace twite::simd {
 namespace {
@@ -53,6 +54,8 @@ void StandIn(FloatKernels& kernels, Isa isa) {
     if (whole_vector || split.tiles.lanes == 4) split.ways = split.tiles.lanes;
   }
 }
+
+void StandIn(PairedKernels& kernels, Isa /*isa*/) { kernels.tiles.max_vectors = kPairedVectors; }
 
 void StandIn(Int8Kernels& kernels, Isa isa) {
   const IsaTraits traits = TraitsOf(isa);

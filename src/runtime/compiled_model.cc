@@ -71,6 +71,12 @@ tflite::Model CompiledModel::Unwrap(tflite::Model file, const std::string& packe
          tflite::Printable(packed_model));
   }
   package_ = std::make_unique<package::Package>(*payload, packed_model, simd::Name(isa_));
+  if (isa_ == simd::Isa::kZen5 && !package_->has_executable()) {
+    // The two differ only in some float layers.
+    auto plain =
+        std::make_unique<package::Package>(*payload, packed_model, simd::Name(simd::Isa::kAvx512));
+    if (plain->has_executable()) package_ = std::move(plain);
+  }
   return tflite::Read(package_->source(), "", file.limits);
 }
 

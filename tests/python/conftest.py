@@ -17,7 +17,7 @@ sys.path.insert(0, str(BUILD_DIR / "python"))
 # PoCL would build each kernel a second time, for its size of work-group.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
-INSTRUCTION_SETS = ["scalar", "avx2", "avxvnni", "avx512", "neon", "neondot"]
+INSTRUCTION_SETS = ["scalar", "avx2", "avxvnni", "avx512", "zen5", "neon", "neondot"]
 
 
 @pytest.fixture

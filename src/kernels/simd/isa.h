@@ -8,10 +8,13 @@
 
 namespace twite::simd {
 
-enum class Isa { kScalar, kAvx2, kAvxVnni, kAvx512, kNeon, kNeonDot };
+// kZen5 is kAvx512 on a core whose adders work beside its multipliers: see kernels/simd/paired.h.
+enum class Isa { kScalar, kAvx2, kAvxVnni, kAvx512, kZen5, kNeon, kNeonDot };
 
-inline constexpr Isa kAllIsas[] = {Isa::kScalar, Isa::kAvx2, Isa::kAvxVnni,
-                                   Isa::kAvx512, Isa::kNeon, Isa::kNeonDot};
+inline constexpr Isa kAllIsas[] = {Isa::kScalar, Isa::kAvx2, Isa::kAvxVnni, Isa::kAvx512,
+                                   Isa::kZen5,   Isa::kNeon, Isa::kNeonDot};
+
+constexpr bool HasAvx512(Isa isa) { return isa == Isa::kAvx512 || isa == Isa::kZen5; }
 
 // The least of the sets that this build has kernels for.
 #if defined(__x86_64__)
@@ -43,15 +46,17 @@ struct IsaTraits {
 
 constexpr IsaTraits TraitsOf(Isa isa) {
   if (isa == Isa::kNeon || isa == Isa::kNeonDot) return {false, 4, 32};
-  return isa == Isa::kAvx512 ? IsaTraits{true, 16, 32} : IsaTraits{true, 8, 16};
+  return HasAvx512(isa) ? IsaTraits{true, 16, 32} : IsaTraits{true, 8, 16};
 }
 
 struct TileFunctions;
 struct FloatKernels;
 struct Int8Kernels;
+struct PairedKernels;
 void StandIn(TileFunctions& tiles, Isa isa);
 void StandIn(FloatKernels& kernels, Isa isa);
 void StandIn(Int8Kernels& kernels, Isa isa);
+void StandIn(PairedKernels& kernels, Isa isa);
 
 // A table that lays out weights as the one for `isa` does, for packing on a CPU that lacks that
 // set. Its kernels must not be run. A fact that is wrong here only makes the package miss, as each
@@ -85,7 +90,7 @@ const Table& KernelsFor(Isa isa) {
   if (!Available(isa)) return StandInFor<Table>(isa);
   constexpr bool kUsesDot = requires { Table::kUsesDotProduct; };
 #if defined(__x86_64__)
-  if (isa == Isa::kAvx512) return CompiledFor<Table, Isa::kAvx512>();
+  if (HasAvx512(isa)) return CompiledFor<Table, Isa::kAvx512>();
   if constexpr (kUsesDot) {
     if (isa == Isa::kAvxVnni) return CompiledFor<Table, Isa::kAvxVnni>();
   }

@@ -237,8 +237,8 @@ def test_eight_processes_share_one_copy_of_the_weights(packed, rng):
 )
 def test_a_cpu_that_lacks_a_target_packs_the_same_bytes(name, save, packed):
     source = save(read_model(name))
-    native = packed(source, "--for", "avx512,avxvnni")
+    native = packed(source, "--for", "zen5,avx512,avxvnni")
     emulated = source.with_suffix(".emulated")
     command = ["qemu-x86_64", "-cpu", "Haswell", BUILD_DIR / "bin" / "twite", "pack", source]
-    subprocess.run([*command, "-o", emulated, "--for", "avx512,avxvnni"], check=True)
+    subprocess.run([*command, "-o", emulated, "--for", "zen5,avx512,avxvnni"], check=True)
     assert emulated.read_bytes() == native.read_bytes()

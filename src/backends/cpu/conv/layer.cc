@@ -50,8 +50,8 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
   return scheduled;
 }
 
-ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const FloatConv& conv,
-                       ConvProblem problem, simd::Isa isa) {
+PackedProgram ScheduleDense(const FloatConv& conv, const graph::LazyBytes& bias,
+                            ConvProblem problem, simd::Isa isa) {
   const simd::SplitTiles split =
       ChooseSplit(problem.widening.shape, simd::KernelsFor<simd::FloatKernels>(isa));
   problem.tiles = &split.tiles;
@@ -74,8 +74,6 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
     program.slider = simd::KernelsFor<simd::DepthwiseKernels>(isa)
                          .real[shape.columns.taps / 2 - 1][shape.columns.stride - 1];
   }
-  program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
-  const graph::LazyBytes bias = graph.Lazy(node.operands[kBias]);
   scheduled.recipe.Add(bias);
   Pack(problem, scheduled, [&] {
     if (bias.empty()) return;
@@ -87,7 +85,18 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
       }
     }
   });
-  return scheduled;
+  return {std::move(program), std::move(scheduled.bytes)};
+}
+
+PackedProgram ScheduleFloats(const graph::Graph& graph, const graph::Node& node,
+                             const ConvProblem& problem, simd::Isa isa) {
+  const FloatConv& conv = *node.As<FloatConv>();
+  const graph::LazyBytes bias = graph.Lazy(node.operands[kBias]);
+  std::optional<PackedProgram> packed = TrySparse(problem, bias, isa);
+  if (!packed) packed = TryPaired(problem, bias, isa);
+  if (!packed) packed = ScheduleDense(conv, bias, problem, isa);
+  packed->program.real = {conv.arithmetic.output.min, conv.arithmetic.output.max};
+  return *std::move(packed);
 }
 
 template <typename Conv>
@@ -116,6 +125,7 @@ Layer ScheduleLayer(graph::Graph& graph, const graph::Node& node, Target target,
   const int element_size = int8 != nullptr ? 1 : simd::kWordBytes;
   const graph::Storage storage = graph.buffer(node.operands[kInput]).storage;
   const int threads = UsefulThreads(shape, element_size, tiles.lanes, target.threads);
+  const int32_t image_pixels = shape.rows.output * shape.columns.output;
   const bool in_strips = !strips.empty();
   const ConvProblem problem = {
       .widening = Widen(shape, in_strips, element_size, tiles.lanes),
@@ -124,12 +134,17 @@ Layer ScheduleLayer(graph::Graph& graph, const graph::Node& node, Target target,
       .tiles = &tiles,
       .header_rows = int8 != nullptr ? simd::kInt8HeaderRows : simd::kFloatHeaderRows,
       .input_has_slack = storage == graph::Storage::kTemporary || storage == graph::Storage::kState,
+      .pixels = image_pixels > 1 ? image_pixels : shape.batch,
       .threads = in_strips ? 1 : threads,
       .strips = std::move(strips)};
 
-  ScheduledConv scheduled = int8 != nullptr
-                                ? Schedule(graph, node, *int8, problem, target.isa)
-                                : Schedule(graph, node, *node.As<FloatConv>(), problem, target.isa);
+  PackedProgram scheduled;
+  if (int8 != nullptr) {
+    ScheduledConv codes = Schedule(graph, node, *int8, problem, target.isa);
+    scheduled = {std::move(codes.program), std::move(codes.bytes)};
+  } else {
+    scheduled = ScheduleFloats(graph, node, problem, target.isa);
+  }
   scheduled.program.stager = &simd::KernelsFor<simd::StagingKernels>(target.isa);
   return {std::move(scheduled.program), graph.AddConstant(std::move(scheduled.bytes)), threads > 1};
 }

@@ -29,8 +29,10 @@ void RunChunk(const Block& block, simd::TileJob job, int32_t chunk, int32_t chun
 
 }  // namespace
 
-inline const uint8_t* ConvProgram::Stage(const uint8_t* image, const Band& band, const Slice& slice,
-                                         uint8_t* scratch) const {
+inline const uint8_t* ConvProgram::Stage(const ImageMemory& memory, const Band& band,
+                                         const Slice& slice) const {
+  const uint8_t* const image = memory.input;
+  uint8_t* const scratch = memory.scratch;
   if (staging == Staging::kNone) return image + ptrdiff_t{band.first_input_row} * input_pitch;
   const int32_t rows = patterns[band.pattern].staged_rows;
   if (staging == Staging::kCopy) {
@@ -39,6 +41,14 @@ inline const uint8_t* ConvProgram::Stage(const uint8_t* image, const Band& band,
     job.first_row = band.first_input_row;
     job.rows = rows;
     stager->copy_rows(job, scratch);
+  } else if (staging == Staging::kBalance) {
+    simd::BalanceJob job = balance.job;
+    job.input =
+        reinterpret_cast<const float*>(image + ptrdiff_t{band.first_input_row} * input_pitch);
+    job.factors =
+        static_cast<const float*>(*memory.packed) + balance.factors_offset / sizeof(float);
+    job.pixels = static_cast<int32_t>(patterns[band.pattern].sweeps[0].positions.size());
+    balance.stage(job, scratch);
   } else {
     simd::InterleaveRowsJob job = interleave;
     job.image.data = image + slice.first_input_byte;
@@ -80,7 +90,7 @@ void ConvProgram::Slide(const ImageMemory& memory, const Band& band, const Slice
 
 void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Slice& slice) const {
   if (slider != nullptr) return Slide(memory, band, slice);
-  const uint8_t* const input = Stage(memory.input, band, slice, memory.scratch);
+  const uint8_t* const input = Stage(memory, band, slice);
 
   simd::TileJob job = {.int8 = int8, .real = real};
   const uint8_t* const residual =
@@ -111,6 +121,13 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
     }
     for (const Sweep& sweep : sweeps) {
       SetPrefetch(memory, job_number++, job);
+      // Staging multiplies nothing while it waits for the next band, so the last block fetches it.
+      if (staging == Staging::kBalance && job.prefetch_step == 0 && index + 1 == slice.end_block &&
+          &band != &bands.back()) {
+        job.prefetch = reinterpret_cast<uintptr_t>(memory.input) +
+                       ptrdiff_t{band.first_input_row + band.rows} * input_pitch;
+        job.prefetch_step = block.tile_rows * simd::kWordBytes;
+      }
       job.positions = sweep.positions.data();
       job.position_count = static_cast<int32_t>(sweep.positions.size());
       job.taps = sweep.taps.data();
@@ -122,7 +139,10 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
         job.position_terms = terms;
         summed_offset = block.input_offset;
       }
-      if (chunks == 1) {
+      if (sparse.kernels != nullptr) {
+        sparse.kernels->run(job, {sparse.inputs, sparse.outputs, sparse.groups.data()},
+                            memory.scratch);
+      } else if (chunks == 1) {
         block.tile(job);
       } else {
         RunChunk(block, job, sweep.chunk, chunks);

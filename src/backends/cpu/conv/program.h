@@ -15,6 +15,8 @@
 #include "kernels/portable/requantize.h"
 #include "kernels/simd/dot/sliding.h"
 #include "kernels/simd/dot/tiles.h"
+#include "kernels/simd/paired.h"
+#include "kernels/simd/sparse.h"
 #include "kernels/simd/staging.h"
 
 namespace twite::cpu {
@@ -74,7 +76,7 @@ struct Fetch {
   uint8_t step = 0;
 };
 
-enum class Staging { kNone, kCopy, kInterleave };
+enum class Staging { kNone, kCopy, kInterleave, kBalance };
 
 // Where one image's data lies. The first three point at row 0.
 struct ImageMemory {
@@ -110,11 +112,24 @@ struct ConvProgram {
   simd::SlidingFunction slider = nullptr;
   simd::SlidingJob sliding = {};
 
+  // If there are kernels, they do the one block in place of its tile.
+  struct {
+    const simd::SparseKernels* kernels = nullptr;
+    int32_t inputs = 0;
+    int32_t outputs = 0;
+    std::vector<simd::SparseGroup> groups;
+  } sparse;
+
   Staging staging = Staging::kNone;
   const simd::StagingKernels* stager = nullptr;
   simd::CopyRowsJob copy = {};
   simd::InterleaveRowsJob interleave = {};
   std::vector<int32_t> plane_rows;
+  struct {
+    decltype(simd::PairedKernels::stage) stage = nullptr;
+    size_t factors_offset = 0;  // In the packed bytes.
+    simd::BalanceJob job = {};
+  } balance;
 
   // Each thread's scratch holds the staged band, then the position terms.
   size_t staged_bytes = 0;
@@ -150,8 +165,7 @@ struct ConvProgram {
   void Conclude(const ImageMemory& memory, const Band& band) const;
   void RunTask(const ImageMemory& memory, const Band& band, const Slice& slice) const;
   void Slide(const ImageMemory& memory, const Band& band, const Slice& slice) const;
-  const uint8_t* Stage(const uint8_t* image, const Band& band, const Slice& slice,
-                       uint8_t* scratch) const;
+  const uint8_t* Stage(const ImageMemory& memory, const Band& band, const Slice& slice) const;
 };
 
 }  // namespace twite::cpu

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "backends/cpu/conv/blocks.h"
 #include "backends/cpu/conv/geometry.h"
 #include "backends/cpu/conv/program.h"
+#include "kernels/simd/isa.h"
 
 namespace twite::cpu {
 
@@ -18,11 +20,15 @@ struct ConvProblem {
   int8_t weight_zero_point = 0;
   const simd::TileFunctions* tiles = nullptr;
   int header_rows = 0;
-  int ways = 1;  // See simd::SplitTiles.
+  int ways = 1;            // See simd::SplitTiles.
+  bool can_resume = true;  // Whether float tiles may start from the sums of earlier chunks.
 
   uint8_t input_flip = 0;        // What makes the input's bytes the kind that the tiles take.
   uint8_t input_fill = 0;        // The input's zero, after that.
   bool input_has_slack = false;  // Whether a vector may be read past the input's end.
+  // An image's pixels, or a dense layer's rows. A choice that changes the last bits goes by this,
+  // so that an image gives the same ones in any batch.
+  int32_t pixels = 0;
   int threads = 1;
   std::vector<RowRange> strips;  // The output rows to make; all of them if it is empty.
 };
@@ -58,6 +64,17 @@ ScheduledConv ScheduleSliding(const ConvProblem& problem);
 // For most other float depthwise convolutions: see kernels/simd/depthwise.h. Likewise.
 bool CanDescend(const ConvProblem& problem);
 ScheduledConv ScheduleDescending(const ConvProblem& problem);
+
+struct PackedProgram {
+  ConvProgram program;  // Without its finish.
+  SharedBytes bytes;
+};
+
+// For float 1x1 convolutions, where the weights and the CPU make them quicker than the direct way.
+std::optional<PackedProgram> TrySparse(const ConvProblem& problem, const graph::LazyBytes& bias,
+                                       simd::Isa isa);
+std::optional<PackedProgram> TryPaired(ConvProblem problem, const graph::LazyBytes& bias,
+                                       simd::Isa isa);
 
 // Packs the weights and then calls `write_headers`, unless a package or a context has the result.
 // What the headers depend on must be in `conv.recipe` by now. See graph/derived.h for `notes`.

@@ -109,7 +109,7 @@ class DirectScheduler {
   int32_t CountChunks() const {
     const simd::TileFunctions& tiles = *problem_.tiles;
     if (problem_.element_size == 1 || problem_.ways > 1 || shape_.groups > 1 ||
-        shape_.output_channels % tiles.lanes != 0) {
+        !problem_.can_resume || shape_.output_channels % tiles.lanes != 0) {
       return 1;
     }
     const size_t block_bytes = static_cast<size_t>(shape_.filter_size()) * simd::kWordBytes *

@@ -73,15 +73,21 @@ std::vector<Layer> ScheduleLayers(graph::Graph& graph, std::span<Step> steps, Ta
   return layers;
 }
 
+std::string_view KindOf(const portable::ConvShape& shape, const ConvProgram& program) {
+  if (program.sparse.kernels != nullptr) return "sparse conv";
+  if (program.staging == Staging::kBalance) return "paired conv";
+  return graph::IsDepthwise(shape) ? "depthwise" : "conv";
+}
+
 KernelFacts Describe(const Run& run, std::span<const Layer> layers, const Fusions& fusions,
                      Target target) {
   KernelFacts facts = {
       Format("{} {} ", simd::Name(target.isa), run.element_size() == 1 ? "int8" : "float")};
   facts.integer = run.element_size() == 1;
   for (size_t i = 0; i < run.nodes.size(); ++i) {
-    facts.name += Format("{}{}{}", i > 0 ? ", " : "",
-                         graph::IsDepthwise(run.stages[i].shape) ? "depthwise" : "conv",
-                         fusions.at(run.nodes[i]).name);
+    facts.name +=
+        Format("{}{}{}", i > 0 ? ", " : "", KindOf(run.stages[i].shape, layers[i].program),
+               fusions.at(run.nodes[i]).name);
     facts.multiply_accumulates += run.nodes[i]->op->multiply_accumulates();
     facts.parallel |= layers[i].parallel;
   }

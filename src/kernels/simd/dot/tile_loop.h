@@ -11,6 +11,12 @@ namespace {
 template <typename Step>
 inline constexpr int kWays = 1;
 
+// A step that takes several words at a time has its own loop over them, and height of tile.
+template <typename Step>
+inline constexpr bool kHasOwnLoop = requires {
+  Step::Rows(1);
+};
+
 // A lone sum would wait on itself, so this takes the words four at a time with a sum for each,
 // until at most four are left. Integers only: the order changes a float's last bits.
 HWY_INLINE void AccumulateInFours(IntVector& sum, const uint8_t*& input, ptrdiff_t position,
@@ -115,6 +121,10 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
                               job.prefetch_step);
       continue;
     }
+    if constexpr (kHasOwnLoop<Step>) {
+      Step::AccumulateRun(sums, input, positions, words, tap->count, prefetch, job.prefetch_step);
+      continue;
+    }
     const uint8_t* const last_words = words + (tap->count - 1) * kRowBytes;
     if constexpr (!kLanewise && kRows * kVectors == 1 && hwy::IsSame<Step, Int8Step>()) {
       AccumulateInFours(sums[0][0], input, positions[0], words, last_words);
@@ -158,6 +168,7 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
 // pointers.
 template <typename Step>
 constexpr int TileRows(int vectors, bool lanewise) {
+  if constexpr (kHasOwnLoop<Step>) return Step::Rows(vectors);
   const int each = kWidens<Step> && lanewise ? 2 : 1;
   const int temporaries = kWidens<Step> ? each : 0;
   const int rows = (kRegisters - temporaries - (vectors + 1) * each) / vectors;
