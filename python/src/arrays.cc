@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "base/format.h"
+#include "tflite/constants.h"
 
 namespace twite::python {
 namespace {
@@ -44,17 +45,6 @@ std::span<std::byte> Bytes(nb::handle array) {
   size_t size = PyArray_ITEMSIZE(data);
   for (int axis = 0; axis < PyArray_NDIM(data); ++axis) size *= PyArray_DIM(data, axis);
   return {static_cast<std::byte*>(PyArray_DATA(data)), size};
-}
-
-// Only a sparse constant's stored values come packed: the engine holds the rest a byte each.
-void Unpack(std::span<const std::byte> packed, DataType element, std::span<std::byte> codes) {
-  const int bits = BitsPerElement(element);
-  for (size_t i = 0; i < codes.size(); ++i) {
-    const std::byte top = packed[i * bits / 8] << (8 - bits - i * bits % 8);
-    const int value =
-        element == DataType::kUInt4 ? std::to_integer<uint8_t>(top) : std::to_integer<int8_t>(top);
-    codes[i] = static_cast<std::byte>(value >> (8 - bits));
-  }
 }
 
 bool HasType(PyArrayObject* array, DataType element) {
@@ -152,7 +142,8 @@ nb::object CopyToArray(const TensorType& type, std::span<const std::byte> bytes)
   RequireNumbers(type.element);
   nb::object array = MakeArray(type.shape, TypeNumber(type.element), nullptr);
   if (BitsPerElement(type.element) < 8) {
-    Unpack(bytes, type.element, Bytes(array));
+    // Only a sparse constant's stored values come packed: the engine holds the rest a byte each.
+    tflite::UnpackCodes(bytes, type.element, Bytes(array));
   } else {
     std::copy(bytes.begin(), bytes.end(), Bytes(array).data());
   }

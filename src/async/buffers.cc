@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/addresses.h"
 #include "base/error.h"
 #include "tflite/printable.h"
 
@@ -25,11 +26,8 @@ std::span<std::byte> Part(std::span<std::byte> whole, std::string_view name, siz
 void RequireType(std::string_view kind, const std::string& type,
                  const std::vector<std::string>& types) {
   if (std::ranges::count(types, type) > 0) return;
-  std::string known;
-  for (const std::string& name : types)
-    known += Format("{}\"{}\"", known.empty() ? "" : ", ", name);
   Unsupported("the back end takes no {} of type \"{}\"; it takes {}", kind, tflite::Printable(type),
-              known);
+              tflite::QuotedNames(types));
 }
 
 BufferTable::Use& BufferTable::Use::operator=(Use&& other) noexcept {

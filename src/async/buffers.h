@@ -85,8 +85,4 @@ class BufferTable {
 void RequireType(std::string_view kind, const std::string& type,
                  const std::vector<std::string>& types);
 
-inline bool IsAligned(const void* address, size_t alignment) {
-  return reinterpret_cast<uintptr_t>(address) % alignment == 0;
-}
-
 }  // namespace twite::async

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "async/stages.h"
+#include "base/addresses.h"
 #include "base/error.h"
 #include "runtime/session.h"
 #include "tflite/strings.h"

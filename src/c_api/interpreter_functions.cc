@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "c_api/interpreter.h"
 #include "tensorflow/lite/c/twite_extensions.h"
+#include "tflite/printable.h"
 
 namespace {
 
@@ -53,11 +54,8 @@ int Find(const std::vector<Signature::Port>& ports, std::string_view role, const
   const auto found =
       std::ranges::find(ports, std::string_view(NotNull(name, "the name")), &Signature::Port::name);
   if (found != ports.end()) return found->tensor;
-  std::string known;
-  for (const Signature::Port& port : ports)
-    known += twite::Format("{}\"{}\"", known.empty() ? "" : ", ", port.name);
   Fail(StatusCode::kInvalidArgument, "there is no {} \"{}\"; the signature has {}", role, name,
-       known.empty() ? "none" : known);
+       twite::tflite::QuotedNames(ports, &Signature::Port::name));
 }
 
 TfLiteStatus SetCustomAllocation(Graph& graph, int tensor, const TfLiteCustomAllocation* allocation,

@@ -13,18 +13,6 @@ namespace {
 
 constexpr size_t kPageWidth = 100;
 
-std::vector<std::string> Split(std::string_view text, char separator) {
-  std::vector<std::string> parts(1);
-  for (const char letter : text) {
-    if (letter == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += letter;
-    }
-  }
-  return parts;
-}
-
 std::string PrintableLines(std::string_view text, size_t later_indent) {
   std::vector<std::string> lines = Split(text, '\n');
   for (std::string& line : lines) line = io::Printable(line);
@@ -97,12 +85,6 @@ std::string Shorten(std::string_view text, size_t letters) {
   const std::u32string decoded = io::DecodeUtf8(text);
   if (decoded.size() <= letters) return std::string(text);
   return io::EncodeUtf8(decoded.substr(0, letters - 3)) + "...";
-}
-
-std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
-  return text;
 }
 
 std::string HumanBytes(size_t bytes) {

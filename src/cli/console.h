@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace twite::cli {
 
@@ -46,8 +47,6 @@ std::string Wrap(std::string_view text, size_t width);
 
 // At most `letters` long, ending in "..." if it was cut. Converters make very long names.
 std::string Shorten(std::string_view text, size_t letters);
-
-std::string Join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
 std::string HumanBytes(size_t bytes);                      // "3.4 MiB"
 std::string HumanCount(int64_t count);                     // "301 M"

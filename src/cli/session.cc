@@ -69,9 +69,13 @@ void AddSessionFlags(Flags& flags, SessionOptions& options) {
                  "Resize an input, as in 4,224,224,3; repeat it for other inputs");
   flags.Repeated("--kernels LIBRARY", options.model.kernel_libraries,
                  "Load custom operators from a shared library; it can be repeated");
+  AddLimitFlag(flags, options);
+  AddPackedModelFlag(flags, options);
+}
+
+void AddLimitFlag(Flags& flags, SessionOptions& options) {
   flags.Repeated("--limit NAME=N", options.limits,
                  "Change a limit on the model, as in memory_bytes=64M; it can be repeated");
-  AddPackedModelFlag(flags, options);
 }
 
 void AddPackedModelFlag(Flags& flags, SessionOptions& options) {

@@ -23,6 +23,7 @@ struct SessionOptions {
 
 void AddSessionFlags(Flags& flags, SessionOptions& options);
 void AddBackendFlag(Flags& flags, SessionOptions& options);
+void AddLimitFlag(Flags& flags, SessionOptions& options);
 void AddPackedModelFlag(Flags& flags, SessionOptions& options);
 void AddThreadsFlag(Flags& flags, SessionOptions& options);
 void AddTensorFlag(Flags& flags, SessionOptions& options);

@@ -2,14 +2,14 @@
 
 #include "base/format.h"
 #include "base/math.h"
+#include "base/text.h"
 #include "codegen/spelling.h"
-#include "io/file.h"
 #include "memory/placement.h"
 
 namespace twite::codegen {
 
 std::string Constants::Add(const SharedBytes& data, std::string_view user) {
-  const auto [entry, added] = by_contents_.try_emplace(io::AsText(data.span()), arrays_.size());
+  const auto [entry, added] = by_contents_.try_emplace(AsText(data.span()), arrays_.size());
   if (added) {
     arrays_.push_back({data, std::string(user)});
     bytes_ += RoundUp(data.size(), memory::kDeviceAlignment);

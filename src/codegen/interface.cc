@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/text.h"
 #include "codegen/layers.h"
 #include "codegen/spelling.h"
 
@@ -17,10 +18,8 @@ std::string PortMacros(const std::string& prefix, const TensorType& type) {
     text += Format("#define {0}_SCALE {1}\n#define {0}_ZERO_POINT ({2})\n", prefix,
                    RealLiteral(type.scale(), true), type.zero_point());
   } else if (type.quantized()) {
-    std::string scales;
-    for (const float scale : type.quantization.scales) {
-      scales += (scales.empty() ? "" : ", ") + RealLiteral(scale, true);
-    }
+    const std::string scales =
+        JoinAs(type.quantization.scales, [](float scale) { return RealLiteral(scale, true); });
     text +=
         Format("#define {0}_AXIS {1}\n#define {0}_SCALES {{{2}}}\n#define {0}_ZERO_POINTS {3}\n",
                prefix, type.quantization.axis, scales, BracedList(type.quantization.zero_points));

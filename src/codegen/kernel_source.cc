@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "codegen/spelling.h"
 
 namespace twite::codegen {
@@ -83,9 +84,7 @@ class Printer final : public graph::FieldSink {
     while (!members.empty() && members.back().zero && (zero || members.back().text == "{}")) {
       members.pop_back();
     }
-    std::string text;
-    for (const Member& member : members) text += (text.empty() ? "" : ", ") + member.text;
-    Add('{' + text + '}', zero);
+    Add('{' + JoinAs(members, &Member::text) + '}', zero);
   }
 
   void Signed(int64_t value) override {

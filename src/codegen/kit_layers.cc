@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/text.h"
 #include "codegen/spelling.h"
 #include "kernels/firmware/kit.h"
 
@@ -17,9 +18,7 @@ template <typename Items, typename Spell>
 std::string DefineArray(std::string_view type, const std::string& name, const Items& items,
                         const Spell& spell, std::string& source) {
   if (items.empty()) return "nullptr";
-  std::string list;
-  for (const auto& item : items) list += (list.empty() ? "" : ", ") + spell(item);
-  source += Wrapped(Format("const {} {}[] = {{{}}};", type, name, list), 0);
+  source += Wrapped(Format("const {} {}[] = {{{}}};", type, name, JoinAs(items, spell)), 0);
   return name;
 }
 

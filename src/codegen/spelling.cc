@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "base/text.h"
 #include "tflite/printable.h"
 
 namespace twite::codegen {
@@ -113,9 +114,7 @@ std::string Wrapped(std::string_view statement, size_t indent) {
 }
 
 std::string BracedList(std::span<const int32_t> values) {
-  std::string list;
-  for (const int32_t value : values) list += Format("{}{}", list.empty() ? "" : ", ", value);
-  return '{' + list + '}';
+  return '{' + JoinAs(values, [](int32_t value) { return std::to_string(value); }) + '}';
 }
 
 }  // namespace twite::codegen

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace twite::codegen {
 
@@ -17,11 +18,10 @@ std::span<const Target> Targets() {
 }
 
 const Target& FindTarget(std::string_view name) {
-  std::string names;
   for (const Target& target : Targets()) {
     if (target.name == name) return target;
-    names += Format("{}{}", names.empty() ? "" : ", ", target.name);
   }
+  const std::string names = JoinAs(Targets(), &Target::name);
   if (name.empty()) Fail(StatusCode::kInvalidArgument, "give a --target: one of {}", names);
   Fail(StatusCode::kInvalidArgument, "there is no target '{}'; the targets are {}", name, names);
 }

@@ -1,17 +1,11 @@
 // Writing files so that nobody ever sees half of one, and naming them after untrusted text.
 #pragma once
 
-#include <cstddef>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
 
 namespace twite::io {
-
-inline std::string_view AsText(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 // Replaces `path` in one step, making its folder if need be. A failure (kIoError) or Ctrl-C leaves
 // whatever was there before, and no temporary file. Call it from one thread at a time.

@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "io/file.h"
+#include "base/text.h"
 #include "io/stored.h"
 #include "tflite/zip.h"
 

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/math.h"
-#include "io/file.h"
+#include "base/text.h"
 #include "io/text.h"
 
 namespace twite::io {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/addresses.h"
 #include "base/error.h"
 #include "package/format.h"
 #include "package/index_generated.h"
@@ -25,13 +26,9 @@ void RequireIntact(bool condition, std::string_view what) {
   Require(condition, "the package is damaged: {}; copy or pack it again", what);
 }
 
-bool IsAligned(const void* address, size_t alignment) {
-  return reinterpret_cast<uintptr_t>(address) % alignment == 0;
-}
-
 // The verifier checks only that a vector's length is aligned.
 template <typename Struct>
-bool IsAligned(const flatbuffers::Vector<const Struct*>& structs) {
+bool AreAligned(const flatbuffers::Vector<const Struct*>& structs) {
   return structs.size() == 0 || IsAligned(structs.Data(), alignof(Struct));
 }
 
@@ -95,12 +92,8 @@ Package::Package(const SharedBytes& payload, const std::string& name, std::strin
     if (chosen == nullptr && (name.empty() || name == info_.models.back())) chosen = member;
   }
   if (chosen == nullptr) {
-    std::string known;
-    for (const std::string& model : info_.models) {
-      known += Format("{}\"{}\"", known.empty() ? "" : ", ", tflite::Printable(model));
-    }
     Fail(StatusCode::kInvalidArgument, "there is no model \"{}\" in the package; it has {}",
-         tflite::Printable(name), known);
+         tflite::Printable(name), tflite::QuotedNames(info_.models));
   }
   info_.model = chosen->name()->str();
   ReadSource(*chosen);
@@ -109,7 +102,7 @@ Package::Package(const SharedBytes& payload, const std::string& name, std::strin
 
 void Package::ReadSource(const schema::Member& member) {
   const auto& stored = *member.source();
-  RequireIntact(stored.size() > 0 && IsAligned(stored), "it has no source");
+  RequireIntact(stored.size() > 0 && AreAligned(stored), "it has no source");
   const uint64_t start = stored[0]->extent().offset();
   size_t size = 0;
   bool whole = true;
@@ -141,7 +134,7 @@ void Package::ChooseExecutable(const schema::Member& member, std::string_view ta
   for (const schema::Executable* executable : *member.executables()) {
     const auto& entries = *executable->entries();
     read += executable->target()->size() + entries.size() * sizeof(schema::Entry);
-    RequireIntact(read <= index_.size() && IsAligned(entries), "its executables overlap");
+    RequireIntact(read <= index_.size() && AreAligned(entries), "its executables overlap");
     size_t bytes = 0;
     for (const schema::Entry* entry : entries) bytes += entry->bytes().size();
     info_.executables.push_back({executable->target()->str(), bytes});

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "abi/tensors.h"
+#include "base/addresses.h"
 #include "base/error.h"
-#include "base/overlap.h"
 #include "tflite/strings.h"
 
 namespace twite::runtime {
@@ -36,7 +36,7 @@ std::span<std::byte> AbiBinding::Link::Choose(const Port& port, const TfLiteTens
   port.RequireSize(from.bytes);
   if (from.bytes == 0) return {};
   if (data == nullptr) Fail(StatusCode::kInvalidArgument, "{} has no memory", port.Describe());
-  staged = must_stage || reinterpret_cast<uintptr_t>(data) % port.about().alignment() != 0;
+  staged = must_stage || !IsAligned(data, port.about().alignment());
   if (!staged) return data == port.memory().data() ? std::span<std::byte>() : Memory(from);
   if (staging.size() != from.bytes) staging = AlignedBytes(from.bytes);
   return staging.span();

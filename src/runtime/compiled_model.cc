@@ -94,14 +94,12 @@ std::optional<PackageInfo> CompiledModel::DescribePackage() {
 }
 
 Signature CompiledModel::ChooseSignature(const std::string& key) const {
-  std::string known;
   for (const Signature& signature : file_.signatures) {
     if (key.empty() ? signature.subgraph == 0 : signature.key == key) return signature;
-    known += Format("{}\"{}\"", known.empty() ? "" : ", ", tflite::Printable(signature.key));
   }
   if (key.empty()) return {};
   Fail(StatusCode::kInvalidArgument, "there is no signature \"{}\"; the model has {}", key,
-       known.empty() ? "none" : known);
+       tflite::QuotedNames(file_.signatures, &Signature::key));
 }
 
 const tflite::Subgraph& CompiledModel::Subgraph(int index) const {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "package/writer.h"
 #include "runtime/compiled_model.h"
 #include "runtime/session.h"
@@ -54,10 +55,8 @@ std::vector<simd::Isa> ChooseTargets(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const auto* isa = std::ranges::find(simd::kAllIsas, name, simd::Name);
     if (isa == std::end(simd::kAllIsas)) {
-      std::string known;
-      for (const std::string& target : PackTargets()) known += (known.empty() ? "" : ", ") + target;
       Fail(StatusCode::kInvalidArgument, "there is no target \"{}\"; the targets are {}",
-           tflite::Printable(name), known);
+           tflite::Printable(name), Join(PackTargets()));
     }
     targets.insert(*isa);
   }

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/addresses.h"
+#include "base/text.h"
 #include "graph/control.h"
 #include "passes/lifetimes.h"
 #include "passes/passes.h"
@@ -17,7 +19,7 @@ constexpr size_t kMaxAlike = 16;
 
 // Of the size and a sample, so that a constant is read in full only to confirm a match.
 size_t Fingerprint(const SharedBytes& data) {
-  const std::string_view bytes(reinterpret_cast<const char*>(data.data()), data.size());
+  const std::string_view bytes = AsText(data.span());
   return data.size() ^ std::hash<std::string_view>()(bytes.substr(data.size() / 2, 256));
 }
 
@@ -59,8 +61,7 @@ void ShareConstants(Plan& plan, const Plan& other) {
   };
   for (const graph::Buffer& buffer : other.graph.buffers) {
     // Constants that point into the file are shared already, and may be less aligned.
-    if (!IsWorthSharing(buffer) ||
-        reinterpret_cast<uintptr_t>(buffer.data.data()) % kAlignment != 0) {
+    if (!IsWorthSharing(buffer) || !IsAligned(buffer.data.data(), kAlignment)) {
       continue;
     }
     std::vector<SharedBytes>& alike = known[Fingerprint(buffer.data)];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/addresses.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "tflite/constants.h"
@@ -64,7 +65,7 @@ void Port::Release() {
 void Port::Bind(std::span<std::byte> memory) {
   if (!memory.empty()) {
     RequireSize(memory.size());
-    if (reinterpret_cast<uintptr_t>(memory.data()) % about_.alignment() != 0) {
+    if (!IsAligned(memory.data(), about_.alignment())) {
       Fail(StatusCode::kInvalidArgument, "the memory for {} must be aligned to {} bytes",
            Describe(), about_.alignment());
     }
@@ -112,11 +113,8 @@ int FindPort(const std::vector<Port>& ports, std::string_view role, std::string_
     found = std::ranges::find_if(ports, [&](const Port& port) { return port.info().name == name; });
   }
   if (found != ports.end()) return static_cast<int>(found - ports.begin());
-  std::string known;
-  for (const Port& port : ports)
-    known += Format("{}\"{}\"", known.empty() ? "" : ", ", tflite::Printable(port.name()));
   Fail(StatusCode::kInvalidArgument, "there is no {} \"{}\"; the model has {}", role, name,
-       known.empty() ? "none" : known);
+       tflite::QuotedNames(ports, &Port::name));
 }
 
 }  // namespace twite::runtime

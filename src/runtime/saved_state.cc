@@ -5,6 +5,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "tflite/little_endian.h"
 #include "tflite/printable.h"
 
@@ -18,10 +19,6 @@ constexpr std::string_view kTag = "Twite state 1";
 uint64_t Checksum(Bytes bytes) { return DigestOf(bytes).low; }
 
 Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
-
-std::string_view AsText(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 void AppendWord(std::vector<std::byte>& blob, uint64_t word) {
   blob.resize(blob.size() + sizeof(word));

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace twite::runtime {
 namespace {
@@ -26,8 +27,7 @@ size_t Variants::Follow(size_t step) {
   const std::vector<Plan::Guard>& guards = current().plan().guards;
   const size_t missed = std::ranges::find(guards, step, &Plan::Guard::step) - guards.begin();
   const std::span passed = std::span(guards).first(missed);
-  const std::span bytes = current().FirstOperand(step);
-  const std::string_view found(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view found = AsText(current().FirstOperand(step));
 
   const auto recent = std::ranges::find_if(executors_, [&](const Executor& executor) {
     const std::span other = executor.plan().guards;

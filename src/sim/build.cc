@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "io/text.h"
 
@@ -20,10 +21,8 @@ constexpr int kFaultStatus = 3;
 constexpr size_t kShownOutput = 4000;
 
 std::vector<std::string> Words(std::string_view text) {
-  std::vector<std::string> words;
-  while (!(text = io::Trim(text)).empty()) {
-    text.remove_prefix(words.emplace_back(text.substr(0, text.find(' '))).size());
-  }
+  std::vector<std::string> words = Split(io::Trim(text), ' ');
+  std::erase(words, "");
   return words;
 }
 
@@ -157,7 +156,7 @@ Execution BuildAndRun(const Board& board, const codegen::Files& files,
   builder.RequireInstalled();
   Execution execution = {.warnings = builder.Build()};
   builder.Run();
-  execution.results = io::AsText(MapFile(folder + "/results.bin").span());
+  execution.results = AsText(MapFile(folder + "/results.bin").span());
   return execution;
 }
 

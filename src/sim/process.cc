@@ -2,23 +2,23 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace twite::sim {
 namespace {
 
 bool IsOnPath(std::string_view program) {
   const char* variable = std::getenv("PATH");
-  for (std::string_view rest = variable != nullptr ? variable : "/usr/bin"; !rest.empty();) {
-    const std::string_view folder = rest.substr(0, rest.find(':'));
-    if (access(Format("{}/{}", folder, program).c_str(), X_OK) == 0) return true;
-    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
-  }
-  return false;
+  return std::ranges::any_of(Split(variable != nullptr ? variable : "/usr/bin", ':'),
+                             [&](const std::string& folder) {
+                               return access(Format("{}/{}", folder, program).c_str(), X_OK) == 0;
+                             });
 }
 
 }  // namespace

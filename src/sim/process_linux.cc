@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "io/file.h"
+#include "base/text.h"
 #include "sim/process.h"
 
 namespace twite::sim {
@@ -91,7 +91,7 @@ Finished RunProcess(const std::vector<std::string>& command, const std::string& 
          command[0], seconds);
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          std::string(io::AsText(MapFile(log).span()))};
+          std::string(AsText(MapFile(log).span()))};
 }
 
 }  // namespace twite::sim

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "io/file.h"
+#include "base/text.h"
 
 namespace twite::sim {
 namespace {
@@ -115,7 +115,7 @@ Simulation Simulate(const codegen::Firmware& firmware, const std::vector<codegen
   folder.files["harness.cpp"] = Harness(firmware, board, inputs.size(), self_test.has_value());
   std::string& input_file = folder.files["inputs.bin"];
   for (const codegen::Tensors& tensors : inputs) {
-    for (const std::vector<std::byte>& bytes : tensors) input_file += io::AsText(bytes);
+    for (const std::vector<std::byte>& bytes : tensors) input_file += AsText(bytes);
   }
   const Execution execution = BuildAndRun(board, folder.files, options);
 

@@ -3,26 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/addresses.h"
 #include "tflite/sparsity.h"
 
 namespace twite::tflite {
 namespace {
-
-// The first `count` elements of a sub-byte type, which fill each byte from its low bits up.
-SharedBytes Unpack(const SharedBytes& packed, DataType type, size_t count) {
-  const int bits = BitsPerElement(type);
-  const int mask = (1 << bits) - 1;
-  const int sign = type == DataType::kUInt4 ? 0 : 1 << (bits - 1);
-  AlignedBytes unpacked(count);
-  auto* elements = unpacked.as<int8_t>();
-  const std::byte* bytes = packed.data();
-  for (size_t i = 0; i < count; ++i) {
-    const size_t bit = i * bits;
-    const int code = std::to_integer<int>(bytes[bit / 8] >> (bit % 8)) & mask;
-    elements[i] = static_cast<int8_t>((code ^ sign) - sign);
-  }
-  return std::move(unpacked).Freeze();
-}
 
 // A C++ bool may hold only 0 or 1, but a file may hold any byte.
 SharedBytes NormalizeBools(const SharedBytes& bytes) {
@@ -36,10 +21,21 @@ SharedBytes NormalizeBools(const SharedBytes& bytes) {
 
 DataType UnpackedType(DataType type) { return BitsPerElement(type) < 8 ? DataType::kInt8 : type; }
 
+void UnpackCodes(std::span<const std::byte> packed, DataType type, std::span<std::byte> codes) {
+  const int bits = BitsPerElement(type);
+  const int mask = (1 << bits) - 1;
+  const int sign = type == DataType::kUInt4 ? 0 : 1 << (bits - 1);
+  for (size_t i = 0; i < codes.size(); ++i) {
+    const size_t bit = i * bits;
+    const int code = std::to_integer<int>(packed[bit / 8] >> (bit % 8)) & mask;
+    codes[i] = static_cast<std::byte>((code ^ sign) - sign);
+  }
+}
+
 bool IsStoredDense(const Tensor& tensor) {
   const int bits = BitsPerElement(tensor.element);
   return bits >= 8 && tensor.element != DataType::kBool && !tensor.sparsity &&
-         reinterpret_cast<uintptr_t>(tensor.data.data()) % (bits / 8) == 0;
+         IsAligned(tensor.data.data(), bits / 8);
 }
 
 SharedBytes DenseData(const Tensor& tensor) {
@@ -48,13 +44,15 @@ SharedBytes DenseData(const Tensor& tensor) {
   const DataType type = UnpackedType(tensor.element);
   if (type != tensor.element) {
     const size_t stored = data.size() * 8 / BitsPerElement(tensor.element);
-    data = Unpack(data, tensor.element, std::min<size_t>(stored, tensor.count()));
+    AlignedBytes codes(std::min<size_t>(stored, tensor.count()));
+    UnpackCodes(data.span(), tensor.element, codes.span());
+    data = std::move(codes).Freeze();
   }
   if (type == DataType::kBool) data = NormalizeBools(data);
 
   const size_t element_size = BitsPerElement(type) / 8;
   if (tensor.sparsity) return Densify(*tensor.sparsity, tensor.shape, data.data(), element_size);
-  const bool aligned = reinterpret_cast<uintptr_t>(data.data()) % element_size == 0;
+  const bool aligned = IsAligned(data.data(), element_size);
   return aligned ? data : SharedBytes::Copy(data.span());
 }
 

@@ -12,6 +12,9 @@ namespace twite::tflite {
 // The type in which DenseData gives elements: int8 for int4, uint4 and int2; otherwise the same.
 DataType UnpackedType(DataType type);
 
+// Gives a byte to each of the first elements of a sub-byte type, low bits first.
+void UnpackCodes(std::span<const std::byte> packed, DataType type, std::span<std::byte> codes);
+
 // Whether DenseData would give the tensor's own bytes.
 bool IsStoredDense(const Tensor& tensor);
 

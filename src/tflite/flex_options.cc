@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace twite::tflite {
 namespace {
@@ -41,10 +42,6 @@ size_t Follow(std::span<const std::byte> bytes, size_t at, size_t width) {
   const uint64_t offset = LoadUnsigned(bytes, at, width);
   RequireSound(offset <= at);
   return at - offset;
-}
-
-std::string_view Text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace
@@ -89,7 +86,7 @@ class FlexOptions::Value {
 
   std::string_view String() const {
     Expect(type_ == kString || type_ == kBlob, "a string");
-    return Text(bytes_).substr(Target(), Length(1));
+    return AsText(bytes_).substr(Target(), Length(1));
   }
 
   template <typename Visit>
@@ -160,7 +157,7 @@ FlexOptions::FlexOptions(const Value& map)
 std::optional<FlexOptions::Value> FlexOptions::Find(std::string_view key) const {
   for (size_t i = 0; i < count_; ++i) {
     const std::string_view rest =
-        Text(bytes_).substr(Follow(bytes_, keys_ + i * key_width_, key_width_));
+        AsText(bytes_).substr(Follow(bytes_, keys_ + i * key_width_, key_width_));
     if (!rest.starts_with(key) || !rest.substr(key.size()).starts_with('\0')) continue;
     const Value value = Value::Untyped(bytes_, key, values_, width_, count_, i);
     if (value.type_ != kNull) return value;

@@ -4,8 +4,10 @@
 #include <array>
 #include <filesystem>
 
+#include "base/addresses.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "tflite/printable.h"
 
 namespace twite::tflite {
@@ -16,7 +18,7 @@ constexpr size_t kCopiesPerByte = 16;
 constexpr size_t kSpareBudget = 1 << 20;
 
 void CheckIdentity(const SharedBytes& file) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  const std::string_view text = AsText(file.span());
   if (text.size() >= 8 && text.substr(4, 4) == schema::ModelIdentifier()) return;
 
   constexpr std::array<std::array<std::string_view, 2>, 7> kLookalikes = {{
@@ -38,7 +40,7 @@ void CheckIdentity(const SharedBytes& file) {
 
 // FlatBuffers reads its scalars in place.
 SharedBytes Aligned(const SharedBytes& file) {
-  const bool aligned = reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) == 0;
+  const bool aligned = IsAligned(file.data(), alignof(uint64_t));
   return aligned ? file : SharedBytes::Copy(file.span());
 }
 

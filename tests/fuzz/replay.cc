@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/format.h"
+#include "base/text.h"
 #include "fuzz/targets.h"
 #include "io/file.h"
 
@@ -34,7 +35,7 @@ void Replay(const Target& target, int mutations, std::span<char*> paths) {
     for (int trial = 0; trial < mutations; ++trial) {
       SharedBytes mutant = Mutate(target, file, dice);
       while (dice.OneIn(2)) mutant = Mutate(target, mutant, dice);
-      if (last_mutant != nullptr) io::WriteFile(last_mutant, io::AsText(mutant.span()));
+      if (last_mutant != nullptr) io::WriteFile(last_mutant, AsText(mutant.span()));
       ++counts[target.use(mutant.span(), kForMutants) ? 0 : 1];
     }
   }

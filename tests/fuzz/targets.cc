@@ -5,10 +5,10 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "fuzz/mutator.h"
 #include "fuzz/watchdog.h"
 #include "io/edgetpu.h"
-#include "io/file.h"
 #include "io/labels.h"
 #include "io/metadata.h"
 #include "io/npy.h"
@@ -37,7 +37,7 @@ bool UseEdgeTpuPackage(Bytes file, const Effort& /*effort*/) {
 // What is read must survive being written and read again.
 bool UseNpy(Bytes file, const Effort& /*effort*/) {
   const Watchdog watchdog;
-  const Result<io::Array> array = Catch([&] { return io::DecodeNpy(io::AsText(file)); });
+  const Result<io::Array> array = Catch([&] { return io::DecodeNpy(AsText(file)); });
   if (!Succeeded(array.status())) return false;
   const io::Array again = io::DecodeNpy(io::EncodeNpy(*array));
   if (again.type != array->type || again.bytes != array->bytes || again.strings != array->strings) {
@@ -49,7 +49,7 @@ bool UseNpy(Bytes file, const Effort& /*effort*/) {
 
 bool UseLabels(Bytes file, const Effort& /*effort*/) {
   const Watchdog watchdog;
-  const std::string_view text = io::AsText(file);
+  const std::string_view text = AsText(file);
   if (std::ranges::any_of(io::DecodeUtf8(io::Printable(text)), io::IsControl)) {
     Report("a control character would reach the terminal");
   }

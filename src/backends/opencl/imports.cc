@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/overlap.h"
+#include "base/addresses.h"
 
 namespace twite::opencl {
 

@@ -69,13 +69,9 @@ int AsyncSignature::Tensor(TfLiteIoType io, const char* name) const {
   const AsyncPorts& ports = interface_.Side(io);
   const int tensor = interface_.Find(io, NotNull(name, "the name"));
   if (tensor >= 0) return tensor;
-  std::string known;
-  for (const Signature::Port& port : ports.named) {
-    known += Format("{}\"{}\"", known.empty() ? "" : ", ", tflite::Printable(port.name));
-  }
   Fail(kBad, "there is no {} \"{}\"; the signature has {}",
        io == kTfLiteIoTypeInput ? "input" : "output", tflite::Printable(name),
-       known.empty() ? "none" : known);
+       tflite::QuotedNames(ports.named, &Signature::Port::name));
 }
 
 int AsyncSignature::Tensor(int index) const {

@@ -1,6 +1,7 @@
 // twite pack and twite unpack: to a precompiled package, and back.
 #include <filesystem>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/failure.h"
@@ -55,21 +56,6 @@ std::vector<Shape> ResizedInputs(const Model& model, const SessionOptions& optio
   return shapes;
 }
 
-std::vector<std::string> SplitAtCommas(const std::vector<std::string>& arguments) {
-  std::vector<std::string> parts;
-  for (const std::string& argument : arguments) {
-    parts.emplace_back();
-    for (const char letter : argument) {
-      if (letter == ',') {
-        parts.emplace_back();
-      } else {
-        parts.back() += letter;
-      }
-    }
-  }
-  return parts;
-}
-
 ExitCode PackModels(const PackCommandOptions& options) {
   if (options.models.empty()) BadArgument("give at least one model to pack");
   CheckOutput(options.output, options.models);
@@ -81,8 +67,10 @@ ExitCode PackModels(const PackCommandOptions& options) {
       sources.push_back(std::move(source));
     }
   }
-  const std::vector<std::byte> file = ValueOrThrow(Pack(sources, {SplitAtCommas(options.targets)}));
-  io::WriteFile(options.output, io::AsText(file));
+  PackOptions how;
+  if (!options.targets.empty()) how.targets = Split(Join(options.targets, ","), ',');
+  const std::vector<std::byte> file = ValueOrThrow(Pack(sources, how));
+  io::WriteFile(options.output, AsText(file));
 
   std::vector<PackageInfo> written;
   for (const PackSource& source : sources) {
@@ -111,7 +99,7 @@ ExitCode UnpackModel(const UnpackCommandOptions& options) {
   if (names.size() > 1 && options.session.model.packed_model.empty()) {
     BadArgument("the package holds {}; choose one with --packed-model NAME", Join(names));
   }
-  io::WriteFile(options.output, io::AsText(file));
+  io::WriteFile(options.output, AsText(file));
   Print("Wrote {}, {}", options.output, HumanBytes(file.size()));
   return ExitCode::kSuccess;
 }
@@ -133,6 +121,7 @@ void AddPackCommand(CommandLine& line) {
                  "Compile for this shape as well as the file's; repeat it for other inputs");
   flags.Repeated("--kernels LIBRARY", options.session.model.kernel_libraries,
                  "Load custom operators from a shared library, which is not packed");
+  AddLimitFlag(flags, options.session);
   flags.JsonSwitch(options.json);
 }
 
@@ -143,6 +132,7 @@ void AddUnpackCommand(CommandLine& line) {
                              .examples = {"twite unpack packed.tflite -o model.tflite"}});
   flags.Required("PACKAGE", options.package, "A file from `twite pack`");
   flags.Text("-o,--output FILE", options.output, "The model to write");
+  AddLimitFlag(flags, options.session);
   AddPackedModelFlag(flags, options.session);
 }
 

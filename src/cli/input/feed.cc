@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/failure.h"
 #include "cli/input/arrays.h"
@@ -62,7 +63,7 @@ io::Array ReadText(std::string_view file, const TensorInfo& input) {
 
 io::Array ReadRaw(std::span<const std::byte> file, const TensorInfo& input) {
   if (input.element == DataType::kString) {
-    return Strings({std::string(io::AsText(file))}, input);
+    return Strings({std::string(AsText(file))}, input);
   }
   if (file.size() != input.bytes()) {
     const bool stack = !file.empty() && input.bytes() > 0 && file.size() % input.bytes() == 0;
@@ -76,7 +77,7 @@ io::Array ReadRaw(std::span<const std::byte> file, const TensorInfo& input) {
 
 struct FileReader {
   io::Array Read(std::span<const std::byte> bytes) {
-    const std::string_view file = io::AsText(bytes);
+    const std::string_view file = AsText(bytes);
     if (source.slice) {
       bytes = bytes.subspan(std::min(*source.slice * input.bytes(), bytes.size()));
       return ReadRaw(bytes.first(std::min(input.bytes(), bytes.size())), input);

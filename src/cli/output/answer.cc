@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/failure.h"
-#include "io/file.h"
 #include "runtime/compiled_model.h"
 
 namespace twite::cli {
@@ -111,7 +111,7 @@ bool IsDetector(const Session& session) { return !DetectorOutputs(session.graph)
 
 AnswerReader::AnswerReader(Session& session, const AnswerOptions& options)
     : session_(session), options_(options) {
-  if (!options.labels.empty()) label_file_ = io::AsText(MapFile(options.labels).span());
+  if (!options.labels.empty()) label_file_ = AsText(MapFile(options.labels).span());
 }
 
 const io::Labels* AnswerReader::LabelsFor(int output, std::optional<int64_t> classes) {

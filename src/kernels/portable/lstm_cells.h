@@ -289,10 +289,7 @@ struct NarrowCell {
   }
 };
 
-using FloatLstm = Lstm<RealCell<float>>;
-using HybridLstm = Lstm<RealCell<int8_t>>;
 using Int8Lstm = Lstm<IntegerCell<int8_t, int32_t, TableCurves>>;
-using Int16Lstm = Lstm<IntegerCell<int16_t, int64_t, TableCurves>>;
 using ExtendedInt8Lstm = Lstm<IntegerCell<int8_t, int32_t, SeriesCurves>>;
 
 }  // namespace portable

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/margin.h"
+#include "base/text.h"
 #include "graph/control.h"
 
 namespace twite::ops {
@@ -57,7 +58,7 @@ class KernelResident final : public graph::Resident, private NodeMemory, public 
 };
 
 size_t Hash(std::span<const std::byte> bytes) {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return std::hash<std::string_view>()(AsText(bytes));
 }
 
 }  // namespace

@@ -92,6 +92,12 @@ def test_a_model_past_a_limit_is_refused(save, twite_command, model, flags, exit
     assert message in twite_command(*run, exit_code=exit_code, preexec_fn=confine).stderr
 
 
+@pytest.mark.parametrize("command", ["pack", "unpack"])
+def test_packing_keeps_to_the_limits(save, refused, tmp_path, command):
+    arguments = [command, save(negation([1])), "-o", tmp_path / "out", "--limit", "tensors=1"]
+    assert "the limit tensors is 1" in refused(*arguments, exit_code=5)
+
+
 def test_limits_can_be_raised(save, twite_command):
     twite_command("run", save(calls(128, 1)), "--zeros", "--limit", "nesting=128")
 
