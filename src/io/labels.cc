@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <vector>
 
 #include "base/error.h"
@@ -25,15 +26,14 @@ std::string WithPlainSpaces(std::string_view line) {
   return std::string(Trim(EncodeUtf8(letters)));
 }
 
-// A spreadsheet may write the index 3 as 3.0, or in some countries as 3,0.
-std::optional<uint32_t> ReadIndex(std::string_view number) {
-  uint32_t index = 0;
-  const auto [end, error] = std::from_chars(number.begin(), number.end(), index);
-  const std::string_view fraction(end, number.end());
-  const bool whole =
-      fraction.empty() || (fraction.find_first_of(".,") == 0 &&
-                           fraction.find_first_not_of('0', 1) == std::string_view::npos);
-  return error == std::errc() && whole ? std::optional(index) : std::nullopt;
+// A spreadsheet or NumPy may write the index 3 as 3.0, 3,0 or 3e+00.
+std::optional<uint32_t> ReadIndex(std::string number) {
+  std::ranges::replace(number, ',', '.');
+  double index = -1;
+  const char* end = number.data() + number.size();
+  const bool whole = std::from_chars(number.data(), end, index).ptr == end && index >= 0 &&
+                     index <= UINT32_MAX && index == std::floor(index);
+  return whole ? std::optional(static_cast<uint32_t>(index)) : std::nullopt;
 }
 
 // Where the number at the start of a line ends.

@@ -57,7 +57,11 @@ io::Array ReadText(std::string_view file, const TensorInfo& input) {
     BadArgument("it is text, but the input is {}; save the numbers as a .npy or raw file", input);
   }
   std::vector<std::string> lines = io::ReadLines(file);
-  if (input.count() == 1 && !IsFree(input, 0)) lines = {Join(lines, "\n")};
+  // Blank lines at the end are strings only if the input has places for them.
+  const int64_t places = IsFree(input, 0) ? 0 : input.count();
+  while (std::ssize(lines) > places && io::Trim(lines.back()).empty()) lines.pop_back();
+  if (lines.empty() && places != 1) BadArgument("it has no text; write a string on each line");
+  if (places == 1) lines = {Join(lines, "\n")};
   return Strings(std::move(lines), input);
 }
 

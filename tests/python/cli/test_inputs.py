@@ -95,6 +95,14 @@ def test_inputs_by_position_and_by_name(save, report, refused):
     assert "the model has pair" in refused("run", model, five, two, "--signature", "add")
 
 
+def test_blank_lines_that_end_a_text_file_count_only_if_needed(echo, save, fed, refused):
+    path, free = save(b"a\n\nb\n\n \n", "words.txt"), echo("string", [1], free=[-1])
+    assert fed(free, path).tolist() == [b"a", b"", b"b"]
+    assert fed(echo("string", [4]), path).tolist() == [b"a", b"", b"b", b""]
+    assert fed(echo("string", [1]), path).tolist() == [b"a\n\nb"]
+    assert "it has no text" in refused("run", free, save(b"\n", "blank.txt"))
+
+
 def test_strings(echo, save, fed, report, refused, twite_command):
     def strings(model, *arguments):
         return report("run", model, *arguments)["outputs"][0]["strings"]

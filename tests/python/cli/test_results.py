@@ -38,6 +38,7 @@ def classify(echo, save):
         '0,cat\n1,"café, au lait"\n2,owl\n'.encode(),
         '"0";"cat";\n;;\n"1";"café, au lait";\n"2";"owl";\n'.encode(),
         '0.0,cat\n1.0,"café, au lait"\n2.0,owl\n'.encode(),
+        "0.0e+00 cat\n1.0e+00 café, au lait\n2.0E+00 owl\n".encode(),
         "0,00;cat\n1,00;café, au lait\n2,00;owl\n".encode(),
         '"0,0",cat\n"1,0","café, au lait"\n"2,0",owl\n'.encode(),
         "0\xa0cat\n1 café,\xa0au lait\n2 owl\n".encode(),
