@@ -2,16 +2,16 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
-
 #include "base/error.h"
+#include "base/os.h"
 
 namespace twite::opencl {
 namespace {
 
 // It is never closed: drivers leave threads and exit handlers behind.
 void* OpenLibrary() {
-  if (const char* path = std::getenv("TWITE_OPENCL_LIBRARY"); path != nullptr && *path != '\0') {
+  if (const char* path = TrustedVariable("TWITE_OPENCL_LIBRARY");
+      path != nullptr && *path != '\0') {
     if (void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) return library;
     Unsupported("the library that TWITE_OPENCL_LIBRARY names cannot be loaded: {}", dlerror());
   }
