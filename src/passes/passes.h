@@ -15,7 +15,7 @@ void RemoveDeadNodes(graph::Graph& graph);
 // nothing.
 void FuseTables(graph::Graph& graph);
 
-// Where a float tensor is only rearranged or mirrored and then quantised, quantises it first.
+// Where float tensors are only rearranged, mirrored or joined and then quantised, quantises first.
 // Converters leave such operators in float, between a DEQUANTIZE and a QUANTIZE.
 void QuantizeBeforeCopies(graph::Graph& graph);
 
@@ -28,6 +28,10 @@ void FuseCopies(graph::Graph& graph);
 // Makes the producer of a contiguous part of a concatenation write straight into its place. The
 // whole then lives longer, so Optimize leaves this to targets that have memory to spare.
 void PlaceParts(graph::Graph& graph);
+
+// Drops the copies of variables that are read or assigned, where nodes can use the state itself.
+// Those nodes then cannot move, so it comes after every pass that fuses them.
+void UseStateInPlace(graph::Graph& graph);
 
 // Turns zero padding of an image into the padding of the convolutions that read it.
 void FusePadding(graph::Graph& graph);

@@ -13,16 +13,20 @@ namespace {
 using graph::Node;
 using Quantize = portable::Unary<portable::Quantize, float, int8_t>;
 
+// Whether it is all of a temporary that only one operand reads.
+bool IsPrivate(const graph::Graph& graph, const graph::Uses& uses, const graph::Value& value) {
+  const graph::Buffer& buffer = graph.buffer(value);
+  return buffer.storage == graph::Storage::kTemporary && !buffer.overwritten &&
+         graph.IsWhole(value) && uses.readers(value).size() == 1;
+}
+
 // The buffer from which copies alone make `value` for its one reader, as floats. Absent if there is
 // none, or if it is the larger of the two.
 graph::Value SourceOfCopies(const graph::Graph& graph, const graph::Uses& uses,
                             const graph::Value& value) {
   const graph::Buffer& buffer = graph.buffer(value);
   const graph::Uses::Nodes writers = uses.writers(value);
-  if (buffer.storage != graph::Storage::kTemporary || buffer.overwritten || !graph.IsWhole(value) ||
-      writers.empty() || uses.readers(value).size() != 1) {
-    return {};
-  }
+  if (!IsPrivate(graph, uses, value) || writers.empty()) return {};
   const graph::BufferId id = writers[0]->operands[0].buffer;
   const bool all_copy_it = std::ranges::all_of(writers, [&](const Node* writer) {
     const auto* copy = writer->As<portable::Copy>();
@@ -43,6 +47,29 @@ void Narrow(graph::Operand& operand, const graph::Value& codes) {
   operand.offset = codes.offset + operand.offset / sizeof(float);
 }
 
+// If plain copies alone make the input of `node`, each quantises its own part instead.
+void QuantizeParts(const graph::Graph& graph, const graph::Uses& uses, Node& node) {
+  const graph::Value joined = node.operands[0];
+  const graph::Value codes = node.operands[1];
+  const auto is_part = [&](const Node* writer) {
+    const auto* copy = writer->As<portable::Copy>();
+    return copy != nullptr && copy->rank == 0 && copy->element_size == sizeof(float);
+  };
+  if (!IsPrivate(graph, uses, joined) || uses.writers(joined).size() < 2 ||
+      !std::ranges::all_of(uses.writers(joined), is_part)) {
+    return;
+  }
+  for (Node* part : uses.writers(joined)) {
+    const int32_t count = part->As<portable::Copy>()->run;
+    part->SetKernel(Quantize{count, node.As<Quantize>()->operation});
+    part->operands[1] =
+        graph::Writing(codes.View({count}, part->operands[1].offset / sizeof(float)));
+    part->operands[0] = graph::Reading(part->operands[0].View({count}));
+    part->operands[0].element = DataType::kFloat32;
+  }
+  node.op = nullptr;
+}
+
 }  // namespace
 
 void QuantizeBeforeCopies(graph::Graph& graph) {
@@ -53,7 +80,10 @@ void QuantizeBeforeCopies(graph::Graph& graph) {
     const Quantize* quantize = node.As<Quantize>();
     if (quantize == nullptr || graph.buffer(node.operands[1]).overwritten) continue;
     const graph::Value source = SourceOfCopies(graph, uses, node.operands[0]);
-    if (!source.present()) continue;
+    if (!source.present()) {
+      QuantizeParts(graph, uses, node);
+      continue;
+    }
 
     const graph::Value output = node.operands[1];
     const graph::Value codes =

@@ -505,3 +505,26 @@ def test_depthwise_along_a_sequence(rng, target):
         )
         g.output(g.op("RELU", y) if rng.random() < 0.5 else y)
         assert count(check(g, target, TFLM), "sequence") == 1
+
+
+@pytest.mark.parametrize("op", ["ARG_MAX", "ARG_MIN"])
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+def test_a_resize_ranks_its_channels(rng, target, dtype, op):
+    for channels, axis in [(2, 3), (21, 3), (40, 3), (21, 2)]:
+        g = Graph()
+        # Scores that blend exactly, so that floats have no near ties.
+        scores = random_array(rng, "uint8", [2, 6, 9, channels], 0, 100).astype(dtype)
+        x = g.input(scores, quant=None if dtype == "float32" else (0.5, 3))
+        x = g.op("RESIZE_BILINEAR", x, np.int32([81, 65]), align_corners=True)
+        g.output(g.op(op, x, np.int32(axis), dtype="int32", output_type="int32"))
+        kernels = check(g, target, TFLM if dtype == "int8" else LITERT_REF)
+        assert count(kernels, "resize+index") == (axis == 3)
+
+
+@pytest.mark.parametrize(("before", "fill"), [(0, 0), (1, 0), (0, 1)])
+def test_a_fourier_transform_pads_its_own_rows(rng, target, before, fill):
+    g = Graph()
+    amounts = np.int32([[0, 0], [0, 0], [before, 14 - before]])
+    x = g.op("PADV2", g.input("float32", [19, 1, 50]), amounts, np.float32(fill))
+    g.output(g.op("RFFT2D", x, np.int32([1, 64]), dtype="complex64"))
+    assert count(check(g, target), "pad") == before + fill

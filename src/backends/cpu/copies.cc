@@ -7,6 +7,7 @@
 #include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/tuned_op.h"
 #include "graph/movement.h"
+#include "kernels/portable/gather.h"
 #include "kernels/simd/move.h"
 
 namespace twite::cpu {
@@ -31,13 +32,17 @@ class StridedCopy {
       kernel_ = kernels.transpose(plane_.bytes);
       return;
     }
-    kernel_ = kernels.runs(plane_.bytes);
     while (outer_.size() < 2) outer_.insert(outer_.begin(), {1, 0, 0});
     plane_.columns = Take(outer_.end() - 1);
     plane_.rows = Take(outer_.end() - 1);
     if (plane_.columns.extent < std::min(kShortLoop, plane_.rows.extent)) {
       std::swap(plane_.rows, plane_.columns);
     }
+    kernel_ = kernels.runs(plane_.bytes);
+    const auto [extent, from, to] = plane_.columns;
+    if (plane_.bytes != 4 || extent < 4 * kShortLoop) return;
+    if (from == 8 && to == 4) kernel_ = kernels.from_alternate_words;
+    if (from == 4 && to == 8) kernel_ = kernels.to_alternate_words;
   }
 
   void Run(const void* input, void* output) const {
@@ -181,6 +186,41 @@ void TunePad(graph::Node& node, const portable::Pad pad, const simd::MoveKernels
           });
 }
 
+// Unlike other tuned steps it can fail.
+class TunedGather final : public TunedOpBase {
+ public:
+  TunedGather(const portable::Gather& gather, const simd::MoveKernels& kernels)
+      : TunedOpBase({"gather"}),
+        gather_(gather),
+        bytes_(static_cast<size_t>(gather.inner) * gather.element_size),
+        all_below_(kernels.all_below),
+        pick_(kernels.picks(bytes_)) {}
+
+  portable::Fault Run(void* const* operands, graph::RunContext& /*context*/) const override {
+    const auto* input = static_cast<const uint8_t*>(operands[0]);
+    const auto* indices = static_cast<const int32_t*>(operands[1]);
+    auto* output = static_cast<uint8_t*>(operands[2]);
+    const int32_t total = gather_.batches * gather_.count;
+    const bool valid = total == 1 ? *indices >= 0 && *indices < gather_.extent
+                                  : all_below_(indices, total, gather_.extent);
+    if (!valid) return gather_.Run(input, indices, output);  // It names the index.
+    for (int32_t batch = 0; batch < gather_.batches; ++batch, indices += gather_.count) {
+      for (int32_t row = 0; row < gather_.outer; ++row) {
+        pick_(input, indices, gather_.count, bytes_, output);
+        input += gather_.extent * bytes_;
+        output += gather_.count * bytes_;
+      }
+    }
+    return {};
+  }
+
+ private:
+  portable::Gather gather_;
+  size_t bytes_;
+  decltype(simd::MoveKernels::all_below) all_below_;
+  simd::PickKernel pick_;
+};
+
 }  // namespace
 
 void TuneCopies(graph::Graph& graph, Target target) {
@@ -190,6 +230,8 @@ void TuneCopies(graph::Graph& graph, Target target) {
       TuneCopy(node, *copy, kernels, target);
     } else if (const auto* pad = node.As<portable::Pad>()) {
       TunePad(node, *pad, kernels);
+    } else if (const auto* gather = node.As<portable::Gather>()) {
+      if (node.operands[0].count() > 0) node.op = std::make_shared<TunedGather>(*gather, kernels);
     }
   }
 }

@@ -32,10 +32,11 @@ void Tune(graph::Graph& graph, Target target) {
   TuneIntegerRecurrences(graph, target);
   TuneDetection(graph, target);
   TuneBands(graph, target);
-  TuneCopies(graph, target);
   TuneSelects(graph, target);
   TuneReductions(graph, target);
   TuneElementwise(graph, target);
+  passes::UseStateInPlace(graph);
+  TuneCopies(graph, target);
   passes::RemoveDeadNodes(graph);
 }
 

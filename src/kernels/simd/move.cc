@@ -2,68 +2,115 @@
 
 #include <cstring>
 
-#include "kernels/simd/target.h"
+#include "kernels/simd/math/lanes.h"
 
 namespace twite::simd {
 namespace {
 
-template <typename Move>
-void ForEachRun(const MovePlane& plane, const uint8_t* input, uint8_t* output, const Move& move) {
-  const MovePlane::Loop rows = plane.rows;
-  const MovePlane::Loop columns = plane.columns;
-  for (ptrdiff_t row = 0; row < rows.extent; ++row) {
-    const uint8_t* from = input + row * rows.input_stride;
-    uint8_t* to = output + row * rows.output_stride;
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < columns.extent; ++i) {
-      move(from + i * columns.input_stride, to + i * columns.output_stride);
-    }
-  }
-}
+// Ways to move one run.
 
 template <size_t kBytes>
-void MoveExactly(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
-  ForEachRun(plane, input, output,
-             [](const uint8_t* from, uint8_t* to) { std::memcpy(to, from, kBytes); });
+HWY_INLINE void MoveExactly(const uint8_t* from, uint8_t* to, size_t /*bytes*/) {
+  std::memcpy(to, from, kBytes);
 }
 
 // A run of up to twice kBytes is its two ends, which overlap.
 template <size_t kBytes>
-void MoveEnds(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
-  ForEachRun(plane, input, output, [last = plane.bytes - kBytes](const uint8_t* from, uint8_t* to) {
-    std::memcpy(to, from, kBytes);
-    std::memcpy(to + last, from + last, kBytes);
-  });
+HWY_INLINE void MoveEnds(const uint8_t* from, uint8_t* to, size_t bytes) {
+  std::memcpy(to, from, kBytes);
+  std::memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
 }
 
 // Up to a few hundred bytes, a call to memcpy costs as much as the moving.
-void MoveMedium(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
-  ForEachRun(plane, input, output, [last = plane.bytes - 64](const uint8_t* from, uint8_t* to) {
-    for (size_t at = 0; at < last; at += 64) {
-      std::memcpy(to + at, from + at, 64);
-      asm("");  // Keeps the compiler from turning the loop into that call.
+HWY_INLINE void MoveMedium(const uint8_t* from, uint8_t* to, size_t bytes) {
+  const size_t last = bytes - 64;
+  for (size_t at = 0; at < last; at += 64) {
+    std::memcpy(to + at, from + at, 64);
+    asm("");  // Keeps the compiler from turning the loop into that call.
+  }
+  std::memcpy(to + last, from + last, 64);
+}
+
+HWY_INLINE void MoveLong(const uint8_t* from, uint8_t* to, size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+template <auto kMove>
+struct Strided {
+  static void Run(const MovePlane& given, const uint8_t* input, uint8_t* output) {
+    const auto [rows, columns, bytes] = given;
+    for (ptrdiff_t row = 0; row < rows.extent; ++row) {
+      const uint8_t* from = input + row * rows.input_stride;
+      uint8_t* to = output + row * rows.output_stride;
+#pragma GCC unroll 4
+      for (ptrdiff_t i = 0; i < columns.extent; ++i) {
+        kMove(from + i * columns.input_stride, to + i * columns.output_stride, bytes);
+      }
     }
-    std::memcpy(to + last, from + last, 64);
-  });
+  }
+};
+
+template <auto kMove>
+struct Picked {
+  static void Run(const uint8_t* input, const int32_t* picks, int32_t count, size_t bytes,
+                  uint8_t* output) {
+#pragma GCC unroll 2
+    for (int32_t i = 0; i < count; ++i, output += bytes)
+      kMove(input + picks[i] * bytes, output, bytes);
+  }
+};
+
+template <template <auto> typename Walk>
+auto ChooseRuns(size_t bytes) -> decltype(&Walk<MoveLong>::Run) {
+  if (bytes == 1) return Walk<MoveExactly<1>>::Run;
+  if (bytes == 2) return Walk<MoveExactly<2>>::Run;
+  if (bytes == 3) return Walk<MoveEnds<2>>::Run;
+  if (bytes == 4) return Walk<MoveExactly<4>>::Run;
+  if (bytes <= 8) return bytes == 8 ? Walk<MoveExactly<8>>::Run : Walk<MoveEnds<4>>::Run;
+  if (bytes <= 16) return Walk<MoveEnds<8>>::Run;
+  if (bytes <= 32) return bytes == 32 ? Walk<MoveExactly<32>>::Run : Walk<MoveEnds<16>>::Run;
+  if (bytes <= 64) return bytes == 64 ? Walk<MoveExactly<64>>::Run : Walk<MoveEnds<32>>::Run;
+  if (bytes <= 128) return Walk<MoveEnds<64>>::Run;
+  return bytes <= 1024 ? Walk<MoveMedium>::Run : Walk<MoveLong>::Run;
 }
 
-void MoveLong(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
-  ForEachRun(plane, input, output, [bytes = plane.bytes](const uint8_t* from, uint8_t* to) {
-    std::memcpy(to, from, bytes);
-  });
+// Vectors stop short of a row's last word, as the gap after that may be out of bounds.
+template <bool kSpreads>
+TWITE_FLATTEN void MoveAlternateWords(const MovePlane& given, const uint8_t* input,
+                                      uint8_t* output) {
+  const auto [rows, columns, bytes] = given;
+  for (ptrdiff_t row = 0; row < rows.extent; ++row) {
+    const uint8_t* from = input + row * rows.input_stride;
+    uint8_t* to = output + row * rows.output_stride;
+    ptrdiff_t done = 0;
+    for (constexpr int kStep = kSpreads ? kLanes / 2 : kLanes; done + kStep < columns.extent;
+         done += kStep) {
+      if constexpr (kSpreads) {
+        const hn::Rebind<uint32_t, hn::ScalableTag<uint64_t>> half;
+        const auto words = hn::BitCast(half, hn::LoadU(hn::Half<Bytes>(), from + 4 * done));
+        const IntVector spread =
+            hn::BitCast(Int32s(), hn::PromoteTo(hn::ScalableTag<uint64_t>(), words));
+        const IntVector both = hn::OddEven(Int8Step::LoadSum(to + 8 * done), spread);
+        hn::StoreU(hn::BitCast(Bytes(), both), Bytes(), to + 8 * done);
+      } else {
+        const IntVector even =
+            hn::ConcatEven(Int32s(), Int8Step::LoadSum(from + 8 * done + kVectorBytes),
+                           Int8Step::LoadSum(from + 8 * done));
+        hn::StoreU(hn::BitCast(Bytes(), even), Bytes(), to + 4 * done);
+      }
+    }
+    for (; done < columns.extent; ++done) {
+      MoveExactly<4>(from + done * columns.input_stride, to + done * columns.output_stride, 4);
+    }
+  }
 }
 
-MoveKernel ChooseRuns(size_t bytes) {
-  if (bytes == 1) return MoveExactly<1>;
-  if (bytes == 2) return MoveExactly<2>;
-  if (bytes == 3) return MoveEnds<2>;
-  if (bytes == 4) return MoveExactly<4>;
-  if (bytes <= 8) return bytes == 8 ? MoveExactly<8> : MoveEnds<4>;
-  if (bytes <= 16) return MoveEnds<8>;
-  if (bytes <= 32) return MoveEnds<16>;
-  if (bytes <= 64) return MoveEnds<32>;
-  if (bytes <= 128) return MoveEnds<64>;
-  return bytes <= 1024 ? MoveMedium : MoveLong;
+TWITE_FLATTEN bool AllBelow(const int32_t* indices, int32_t count, int32_t limit) {
+  auto largest = hn::Zero(UInt32s());
+  ForEachVector<kLanes>(count, [&](ptrdiff_t first, int32_t some) {
+    largest = hn::Max(largest, hn::BitCast(UInt32s(), LoadSome(Int32s(), indices + first, some)));
+  });
+  return hn::AllTrue(UInt32s(), largest < hn::Set(UInt32s(), limit));
 }
 
 // Each round interleaves the first half of the vectors with the second. Those rotate an element's
@@ -127,7 +174,9 @@ MoveKernel ChooseTranspose(size_t bytes) {
 
 template <>
 const MoveKernels& CompiledFor<MoveKernels, kTargetIsa>() {
-  static constexpr MoveKernels kKernels = {ChooseRuns, ChooseTranspose};
+  static constexpr MoveKernels kKernels = {ChooseRuns<Strided>,       ChooseTranspose,
+                                           MoveAlternateWords<false>, MoveAlternateWords<true>,
+                                           ChooseRuns<Picked>,        AllBelow};
   return kKernels;
 }
 

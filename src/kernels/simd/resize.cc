@@ -52,15 +52,39 @@ void Stretch(const ResizeJob<Word>& job, int32_t row, Word* stretched) {
   }
 }
 
+// Makes `rows` output rows of `count` elements, which all lie between `top` and `bottom`. Those two
+// outgrow the first-level cache, so they are read only once.
 template <bool kTiesAway, typename T, typename Word>
-void Blend(const Word* top, const Word* bottom, Word down, int32_t count, uint8_t flip, T* output) {
+void Blend(const Word* top, const Word* bottom, const portable::Between<Word>* ys, int32_t rows,
+           int32_t count, uint8_t flip, T* output) {
+  constexpr int kVectors = 4;
   const hn::ScalableTag<Word> tag;
-  const auto weight = Splat(down);
-  ForEachVector<kLanes>(count, [&](ptrdiff_t i, int32_t some) {
-    auto sum = Mix(hn::Load(tag, top + i), hn::Load(tag, bottom + i), weight);
-    if constexpr (kTiesAway) sum = hn::Add(sum, hn::BroadcastSignBit(sum));
-    if constexpr (sizeof(T) == 1) sum = hn::ShiftRight<20>(hn::Add(sum, Splat(1 << 19)));
-    StoreNarrow(sum, output + i, some, flip);
+  ForEachVector<kVectors * kLanes>(count, [&](ptrdiff_t first, int32_t some) TWITE_INLINE_LAMBDA {
+    hn::Vec<decltype(tag)> above[kVectors];
+    hn::Vec<decltype(tag)> below[kVectors];
+    TWITE_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      above[v] = hn::Load(tag, top + first + (v * kLanes < some ? v * kLanes : 0));
+      below[v] = hn::Load(tag, bottom + first + (v * kLanes < some ? v * kLanes : 0));
+    }
+    T* to = output + first;
+    for (int32_t row = 0; row < rows; ++row, to += count) {
+      const auto weight = Splat(ys[row].weight);
+      if constexpr (sizeof(T) == 1) {
+        StoreBytes(to, some, flip, [&](int v) TWITE_INLINE_LAMBDA {
+          const IntVector sum = Mix(above[v], below[v], weight);
+          const IntVector nudged = kTiesAway ? sum + hn::BroadcastSignBit(sum) : sum;
+          return hn::ShiftRight<20>(nudged + Splat(1 << 19));
+        });
+      } else {
+        TWITE_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          if (v * kLanes >= some) break;
+          StoreSome(Mix(above[v], below[v], weight), tag, to + v * kLanes,
+                    Fewer(some - v * kLanes, kLanes));
+        }
+      }
+    }
   });
 }
 
@@ -81,10 +105,14 @@ template <typename T, bool kTiesAway, typename Word>
 void Separable(const ResizeJob<Word>& job) {
   const int32_t count = job.column_count * job.channels;
   RowCache<Word, Stretch<T>> cache;
-  for (int32_t row = 0; row < job.row_count; ++row) {
-    const auto& y = job.rows[row];
-    Blend<kTiesAway>(cache.Get(job, y.low), cache.Get(job, y.high), y.weight, count,
-                     job.output_flip, static_cast<T*>(job.output) + row * count);
+  for (int32_t row = 0, rows = 0; row < job.row_count; row += rows) {
+    const auto* const y = job.rows + row;
+    const int32_t most = Fewer(job.row_count - row, kMaxResizedRows);
+    for (rows = 1; rows < most && y[rows].low == y->low && y[rows].high == y->high;) ++rows;
+    Blend<kTiesAway>(cache.Get(job, y->low), cache.Get(job, y->high), y, rows, count,
+                     job.output_flip,
+                     static_cast<T*>(job.output) + (job.consume ? 0 : row * count));
+    if (job.consume) job.consume(job.context, row, rows);
   }
 }
 
@@ -115,7 +143,8 @@ void Int8InFloat(const ResizeJob<float>& job) {
       }
       pixel += channels;
     }
-    std::memcpy(static_cast<uint8_t*>(job.output) + row * count, staged, count);
+    std::memcpy(static_cast<uint8_t*>(job.output) + (job.consume ? 0 : row * count), staged, count);
+    if (job.consume) job.consume(job.context, row, 1);
   }
 }
 

@@ -12,6 +12,9 @@ namespace twite::simd {
 // Each of the three rows of scratch has this many words to spare.
 inline constexpr int kResizeSlack = 16;
 
+// More streams of stores than this are slower.
+inline constexpr int32_t kMaxResizedRows = 8;
+
 template <typename Weight>
 struct ResizeJob {
   const void* image;
@@ -28,6 +31,9 @@ struct ResizeJob {
   // For int8: XORed into the codes that are read, and those that are written.
   uint8_t input_flip;
   uint8_t output_flip;
+  // If set, `output` has room for only kMaxResizedRows, and this takes them as they are made.
+  void (*consume)(const void* context, int32_t first_row, int32_t rows);
+  const void* context;
 };
 
 struct ResizeKernels {

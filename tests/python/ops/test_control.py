@@ -183,6 +183,54 @@ def test_a_variable_may_be_read_twice():
     assert_agrees(g.output(first, *accumulate(g, x), *accumulate(g, x)), LITERT_REF, calls=3)
 
 
+def test_nodes_use_a_variable_where_it_lies(rng):
+    g = Graph()
+    initialize(g, random_array(rng, "float32", [40]))
+    v, x = handle(g), g.input("float32", [40])
+    g.output(g.op("ADD", g.op("READ_VARIABLE", v, dtype="float32", shape=[40]), x))
+    g.op("ASSIGN_VARIABLE", v, g.op("NEG", x), outputs=0)
+    assert_agrees(g, LITERT_REF, calls=3)
+    assert twite.instruction_set() == "scalar" or len(kernels(g)) == 2
+
+
+def test_reads_and_assignments_in_any_order(rng):
+    for _ in range(150):
+        g = Graph()
+        values = [g.input("float32", [40])]
+        variables = [handle(g, name) for name in "ab"]
+        init = g.subgraph()
+        for name in "ab":
+            init.op("ASSIGN_VARIABLE", handle(init, name), f32(rng.normal(size=40)), outputs=0)
+        g.op("CALL_ONCE", outputs=0, init_subgraph_index=init.subgraph_index)
+        for action in rng.integers(4, size=12):
+            v, (a, b) = (
+                variables[rng.integers(2)],
+                (values[i] for i in rng.integers(len(values), size=2)),
+            )
+            if action == 0:
+                values.append(g.op("READ_VARIABLE", v, dtype="float32", shape=[40]))
+            elif action == 1:
+                g.op("ASSIGN_VARIABLE", v, a, outputs=0)
+            else:
+                values.append(g.op("SUB", a, b) if action == 2 else g.op("REVERSE_V2", a, [0]))
+        assert_agrees(
+            g.output(g.op("ADD", values[-1], values[len(values) // 2])), LITERT_REF, calls=3
+        )
+
+
+def test_a_float_window_that_is_quantised_is_never_copied(rng):
+    g = Graph()
+    initialize(g, random_array(rng, "float32", [6, 20]))
+    v, x = handle(g), g.input("int8", [2, 20], (0.03, 5))
+    past = g.op("READ_VARIABLE", v, dtype="float32", shape=[6, 20])
+    window = g.op("CONCATENATION", past, g.op("DEQUANTIZE", x, dtype="float32"), axis=0)
+    codes = g.op("QUANTIZE", window, dtype="int8", quant=(0.02, -3))
+    kept = g.op("SLICE", codes, i32([2, 0]), i32([6, 20]))
+    g.op("ASSIGN_VARIABLE", v, g.op("DEQUANTIZE", kept, dtype="float32"), outputs=0)
+    assert_agrees(g.output(g.op("DEQUANTIZE", codes, dtype="float32")), LITERT_REF, calls=5)
+    assert "copy" not in kernels(g)
+
+
 def test_an_initializer_that_does_not_fold_runs_once():
     g = Graph()
     init = g.subgraph()

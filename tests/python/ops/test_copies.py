@@ -42,6 +42,15 @@ def test_random_chains(rng, isa, dtype):
         assert_outputs_agree(TWITE.run(g.output(x)), [data])
 
 
+@pytest.mark.parametrize("length", [32, 33, 47, 48, 49, 100])
+def test_alternate_words(rng, target, length):
+    data = random_array(rng, "int32", [3, length, 2])
+    g = Graph()
+    even, odd = g.op("UNPACK", g.input(data), outputs=2, num=2, axis=2)
+    g.output(even, odd, g.op("PACK", odd, even, values_count=2, axis=2))
+    assert_outputs_agree(target().run(g), [data[..., 0], data[..., 1], data[..., ::-1]])
+
+
 def test_runs_of_every_length(rng, isa):
     for length in [*range(1, 70), 127, 128, 129, 1024]:
         data = random_array(rng, "int8", [9, 3, length])
@@ -51,4 +60,6 @@ def test_runs_of_every_length(rng, isa):
             g.op("TRANSPOSE", x, [1, 0, 2]), g.op("PAD", x, amounts), g.op("TILE", x, [2, 1, 1])
         )
         expected = [data.transpose(1, 0, 2), np.pad(data, amounts), np.tile(data, [2, 1, 1])]
-        assert_outputs_agree(TWITE.run(g), expected)
+        picks = random_array(rng, "int32", [length], 0, 2)
+        g.output(g.op("GATHER", x, g.input(picks), axis=1))
+        assert_outputs_agree(TWITE.run(g), [*expected, data[:, picks]])

@@ -240,7 +240,7 @@ TWITE_FLATTEN void Hybrid(const FewRowsLayer& layer, const FewRowsJob& job) {
 TWITE_FLATTEN void Int8(const FewRowsLayer& layer, const FewRowsJob& job) {
   Walk<true>(layer, job, [&](const PanelSums& part) {
     const Int8Finish finish = layer.int8;
-    const auto codes = [&](int v) {
+    const auto codes = [&](int v) TWITE_INLINE_LAMBDA {
       if (v >= part.vectors) return hn::Zero(Int32s());
       const auto header = [&](int which) { return Int8Step::LoadSum(part.header(which, v)); };
       return RescaleLanes(part.sums[v] + header(kFewRowsBias), header(kFewRowsScales),

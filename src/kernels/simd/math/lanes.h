@@ -4,6 +4,9 @@
 #include "kernels/portable/requantize.h"
 #include "kernels/simd/dot/partial.h"
 
+// Flattening misses lambdas that are passed on.
+#define TWITE_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace twite::simd {
 namespace {
 
@@ -101,6 +104,27 @@ HWY_INLINE hn::Vec<Int16s> NarrowPair(IntVector a, IntVector b) {
 #else
   return hn::Vec<Int16s>(vqmovn_high_s32(vqmovn_s32(a.raw), b.raw));
 #endif
+}
+
+// StoreNarrow for up to a whole vector of bytes, which are the four vectors codes(0) to codes(3).
+template <typename Codes>
+HWY_INLINE void StoreBytes(int8_t* to, int32_t count, uint8_t flip, const Codes& codes) {
+#if defined(__x86_64__)
+  const auto low = hn::ReorderDemote2To(Int16s(), codes(0), codes(1));
+  const auto high = hn::ReorderDemote2To(Int16s(), codes(2), codes(3));
+#if defined(__AVX512F__)
+  const ByteVector bytes = {_mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+      _mm512_packs_epi16(low.raw, high.raw))};
+#else
+  const ByteVector bytes = {_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low.raw, high.raw),
+                                                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#endif
+#else
+  const ByteVector bytes(vreinterpretq_u8_s8(vqmovn_high_s16(
+      vqmovn_s16(NarrowPair(codes(0), codes(1)).raw), NarrowPair(codes(2), codes(3)).raw)));
+#endif
+  StoreSome(bytes ^ hn::Set(Bytes(), flip), Bytes(), reinterpret_cast<uint8_t*>(to), count);
 }
 
 // portable::HighMultiply, where `b` is not negative and is the same in all lanes.

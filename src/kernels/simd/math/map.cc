@@ -17,9 +17,19 @@ struct Mapper<portable::Unary<Operation, Input, Output>> {
                                 void* output, int32_t count) {
     const MapSettings settings = given;
     const auto function = Vectorize(*static_cast<const Operation*>(settings.operation));
+    const auto* from = static_cast<const Input*>(a);
+    auto* to = static_cast<Output*>(output);
+    if constexpr (hwy::IsSame<Output, int8_t>()) {
+      for (; count >= kVectorBytes;
+           count -= kVectorBytes, from += kVectorBytes, to += kVectorBytes) {
+        StoreBytes(to, kVectorBytes, settings.output_flip, [&](int v) TWITE_INLINE_LAMBDA {
+          return function(LoadWide(from + v * kLanes, kLanes, settings.a_flip));
+        });
+      }
+    }
     ForEachVector<kLanes>(count, [&](ptrdiff_t at, int32_t lanes) {
-      StoreNarrow(function(LoadWide(static_cast<const Input*>(a) + at, lanes, settings.a_flip)),
-                  static_cast<Output*>(output) + at, lanes, settings.output_flip);
+      StoreNarrow(function(LoadWide(from + at, lanes, settings.a_flip)), to + at, lanes,
+                  settings.output_flip);
     });
   }
 };
