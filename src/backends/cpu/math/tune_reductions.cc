@@ -135,6 +135,7 @@ graph::Value WithTerms(graph::Graph& graph, const graph::Value& exponentials) {
     table.exponentials[i] = values[i];
     table.terms[i] = portable::RoundingShift(values[i], 31 - portable::kExpSumFractionBits);
     for (int byte = 0; byte < 3; ++byte) table.term_bytes[byte][i] = table.terms[i] >> 8 * byte;
+    for (int byte = 0; byte < 4; ++byte) table.exponential_bytes[byte][i] = values[i] >> 8 * byte;
   }
   return graph.AddConstant(SharedBytes::Copy(std::as_bytes(std::span(&table, 1))));
 }

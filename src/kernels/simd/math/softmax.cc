@@ -1,6 +1,7 @@
 // A row's steps each wait for the last, so every step is done for a group of rows before the next.
 #include "kernels/simd/math/softmax.h"
 
+#include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/math/byte_lookup.h"
 #include "kernels/simd/math/float_functions.h"
 
@@ -139,6 +140,32 @@ struct LaneReciprocal {
   IntVector exponent;
 };
 
+// portable::HighMultiply and then portable::RoundingShift, for values that are not negative and a
+// shift from 2 to 31. Both roundings are then one addition.
+class PositiveRescaler {
+ public:
+  HWY_INLINE PositiveRescaler(int32_t mantissa, int32_t shift)
+      : mantissa_(hn::Set(UInt32s(), mantissa)),
+        rounding_(hn::Set(Pairs(), (uint64_t{1} << 30) + (uint64_t{1} << (30 + shift)))),
+        shift_(hn::Set(UInt32s(), shift - 1)) {}
+
+  HWY_INLINE IntVector operator()(IntVector values) const {
+    const auto product = [&](hn::Vec<UInt32s> x) {
+      return hn::BitCast(UInt32s(), hn::MulEven(x, mantissa_) + rounding_);
+    };
+    const auto x = hn::BitCast(UInt32s(), values);
+    return hn::BitCast(Int32s(),
+                       hn::OddEven(product(hn::DupOdd(x)), hn::DupOdd(product(x))) >> shift_);
+  }
+
+ private:
+  using Pairs = hn::ScalableTag<uint64_t>;
+
+  hn::Vec<UInt32s> mantissa_;
+  hn::Vec<Pairs> rounding_;
+  hn::Vec<UInt32s> shift_;
+};
+
 // A row of at least this many codes is worth a table of its outputs.
 constexpr int32_t kLongRow = 64;
 
@@ -150,38 +177,44 @@ class Int8Rows {
         flip_(items.input_flip ^ 0x7F),
         output_flip_(items.output_flip) {}
 
-  // Each lane has a row.
+  // Each lane has a row, and each word four of its columns. What lies past a row's end in its last
+  // word counts as the lowest code, and is left out of the sum.
   HWY_INLINE void Short(const uint8_t* input, uint8_t* output, int32_t rows) const {
     const ptrdiff_t depth = depth_;
-    int32_t columns[kLongRow][kLanes];
-    for (ptrdiff_t i = 0; i < depth && rows < kLanes; ++i) {
-      hn::StoreU(Splat(INT32_MAX), Int32s(), columns[i]);
-    }
-    for (ptrdiff_t row = 0; row < rows; ++row, input += depth) {
-      int32_t top = 255;
-#pragma GCC unroll 4
-      for (ptrdiff_t i = 0; i < depth; ++i) top = Fewer(top, input[i] ^ flip_);
-#pragma GCC unroll 4
-      for (ptrdiff_t i = 0; i < depth; ++i)
-        columns[i][row] = table_.exponentials[(input[i] ^ flip_) - top];
-    }
+    const ptrdiff_t count = (depth + 3) / 4;
+    alignas(kVectorBytes) uint8_t words[kLongRow / 4][kVectorBytes];
+    for (ptrdiff_t i = 0; i < count; ++i) hn::Store(hn::Zero(Bytes()), Bytes(), words[i]);
+    ForEachWord(rows, [&](ptrdiff_t word, ptrdiff_t lane, ptrdiff_t at, auto bytes) {
+      Move(words[word] + lane * kWordBytes, input + at, bytes);
+    });
+    const ByteVector past = hn::BitCast(Bytes(), Splat(depth % 4 == 0 ? 0 : -(1 << depth % 4 * 8)));
+    const auto below = [&](ptrdiff_t i) {
+      return i + 1 < count ? Load(words[i]) : Load(words[i]) | past;
+    };
+    ByteVector top = below(0);
+    for (ptrdiff_t i = 1; i < count; ++i) top = hn::Min(top, below(i));
+    top = Shuffled(LeastInHighByte(top), {3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15});
+
+    IntVector columns[kLongRow];
+    for (ptrdiff_t i = 0; i < count; ++i) Exponentials(below(i) - top, columns + 4 * i);
     const auto halve = [](IntVector twice) { return hn::ShiftRight<1>(twice + Splat(1)); };
     IntVector sum = Splat(0);
     for (ptrdiff_t i = 0; i < depth; ++i) {
-      sum += halve(
-          hn::ShiftRight<30 - portable::kExpSumFractionBits>(hn::LoadU(Int32s(), columns[i])));
+      sum += halve(hn::ShiftRight<30 - portable::kExpSumFractionBits>(columns[i]));
     }
     const LaneReciprocal scale(sum);
     const IntVector shift = scale.exponent + Splat(ShiftOf({}) - 1);
-    for (ptrdiff_t i = 0; i < depth; ++i) {
-      const IntVector share =
-          halve(HighProduct(hn::LoadU(Int32s(), columns[i]), scale.mantissa) >> shift);
-      hn::StoreU(hn::Min(share, Splat(255)) ^ Splat(0x80 ^ output_flip_), Int32s(), columns[i]);
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      const auto share = [&](ptrdiff_t column) {
+        return halve(HighProduct(columns[4 * i + column], scale.mantissa) >> shift) +
+               Splat(kLowestCode);
+      };
+      hn::Store(Transposed(AsOutput(PackBlocks(share(0), share(1), share(2), share(3)))), Bytes(),
+                words[i]);
     }
-    for (ptrdiff_t row = 0; row < rows; ++row, output += depth) {
-#pragma GCC unroll 4
-      for (ptrdiff_t i = 0; i < depth; ++i) output[i] = static_cast<uint8_t>(columns[i][row]);
-    }
+    ForEachWord(rows, [&](ptrdiff_t word, ptrdiff_t lane, ptrdiff_t at, auto bytes) {
+      Move(output + at, words[word] + lane * kWordBytes, bytes);
+    });
   }
 
   HWY_INLINE void Long(const uint8_t* input, uint8_t* output, int32_t rows) const {
@@ -217,23 +250,67 @@ class Int8Rows {
   static HWY_INLINE int32_t ShiftOf(portable::Reciprocal scale) {
     return scale.exponent - portable::kExpSumFractionBits + 31 - 8;
   }
-  static HWY_INLINE LaneMultiplier Share(portable::Reciprocal scale) {
-    return LaneMultiplier({scale.mantissa, -ShiftOf(scale)});
+
+  // From shares that were saturated in the instruction set's own signedness.
+  HWY_INLINE ByteVector AsOutput(ByteVector codes) const {
+    return codes ^ hn::Set(Bytes(), (kLowestCode == 0 ? 0x80 : 0) ^ output_flip_);
   }
-  HWY_INLINE void StoreCodes(IntVector shares, uint8_t* to, int32_t count) const {
-    StoreNarrow(shares - Splat(128), reinterpret_cast<int8_t*>(to), count, output_flip_);
+
+  // Calls body(word, row, offset, bytes) for each word of each row, in order.
+  template <typename Body>
+  HWY_INLINE void ForEachWord(ptrdiff_t rows, const Body& body) const {
+    for (ptrdiff_t row = 0; row < rows; ++row) {
+      ptrdiff_t at = 0;
+      for (; depth_ - at >= kWordBytes; at += kWordBytes)
+        body(at / kWordBytes, row, row * depth_ + at, kWordBytes);
+      if (at < depth_) body(at / kWordBytes, row, row * depth_ + at, depth_ & (kWordBytes - 1));
+    }
+  }
+
+  // From 1 to 4 bytes.
+  static HWY_INLINE void Move(uint8_t* to, const uint8_t* from, int bytes) {
+    if (bytes & 4) std::memcpy(to, from, 4);
+    if (bytes & 2) std::memcpy(to, from, 2);
+    if (bytes & 1) to[bytes - 1] = from[bytes - 1];
+  }
+
+  static HWY_INLINE ByteVector Shuffled(ByteVector bytes, const uint8_t (&order)[16]) {
+    return hn::TableLookupBytes(bytes, hn::LoadDup128(Bytes(), order));
+  }
+
+  // Each 16 bytes, as four rows of four.
+  static HWY_INLINE ByteVector Transposed(ByteVector bytes) {
+    return Shuffled(bytes, {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
+  }
+
+  // Writes a vector for each byte of the words.
+  HWY_INLINE void Exponentials(ByteVector distances, IntVector* columns) const {
+    distances = Transposed(distances);
+    ByteVector bytes[4];
+    TWITE_UNROLL
+    for (int i = 0; i < 4; ++i) bytes[i] = ByteLookup(table_.exponential_bytes[i])(distances);
+    const auto zip = [&](const auto& low, const auto& high, IntVector* two) {
+      two[0] = hn::BitCast(Int32s(), hn::ZipLower(UInt32s(), low, high));
+      two[1] = hn::BitCast(Int32s(), hn::ZipUpper(UInt32s(), low, high));
+    };
+    const UInt16s halves;
+    zip(hn::ZipLower(halves, bytes[0], bytes[1]), hn::ZipLower(halves, bytes[2], bytes[3]),
+        columns);
+    zip(hn::ZipUpper(halves, bytes[0], bytes[1]), hn::ZipUpper(halves, bytes[2], bytes[3]),
+        columns + 2);
+  }
+
+  // Each word's high byte becomes the least of its four.
+  static HWY_INLINE ByteVector LeastInHighByte(ByteVector bytes) {
+    bytes = hn::Min(bytes, hn::BitCast(Bytes(), hn::ShiftLeft<16>(hn::BitCast(UInt32s(), bytes))));
+    return hn::Min(bytes, hn::BitCast(Bytes(), hn::ShiftLeft<8>(hn::BitCast(UInt32s(), bytes))));
   }
 
   HWY_INLINE uint8_t Top(const uint8_t* row) const {
     ByteVector least = hn::Set(Bytes(), 255);
     ForEachOverlapping([&](ptrdiff_t at) { least = hn::Min(least, Load(row + at)); });
-    // Each word's high byte becomes the least of its four.
-    auto words = hn::BitCast(UInt32s(), least);
-    for (const int bits : {16, 8}) {
-      least = hn::Min(least, hn::BitCast(Bytes(), hn::ShiftLeftSame(words, bits)));
-      words = hn::BitCast(UInt32s(), least);
-    }
-    return hn::GetLane(hn::MinOfLanes(UInt32s(), words)) >> 24;
+    return hn::GetLane(hn::MinOfLanes(UInt32s(), hn::BitCast(UInt32s(), LeastInHighByte(least)))) >>
+           24;
   }
 
   // Only AVX-512 looks three bytes up faster than scalar code loads a word.
@@ -271,13 +348,17 @@ class Int8Rows {
 
   // The exponentials fall, so the rest of the table is the lowest code once they are negligible.
   HWY_INLINE void Tabulate(portable::Reciprocal scale, uint8_t* results) const {
+    const int32_t shift = ShiftOf(scale);
+    const PositiveRescaler rescale(scale.mantissa, Fewer(shift, 31));
     for (int32_t at = 0; at < 256; at += kVectorBytes) {
-      hn::Store(hn::Set(Bytes(), 0x80 ^ output_flip_), Bytes(), results + at);
-    }
-    const LaneMultiplier share = Share(scale);
-    const int64_t negligible = int64_t{1} << (ShiftOf(scale) - 2);
-    for (int32_t at = 0; at < 256 && table_.exponentials[at] >= negligible; at += kLanes) {
-      StoreCodes(share(hn::LoadU(Int32s(), table_.exponentials + at)), results + at, kLanes);
+      const auto share = [&](int32_t i) {
+        return rescale(hn::LoadU(Int32s(), table_.exponentials + at + i * kLanes)) +
+               Splat(kLowestCode);
+      };
+      const bool counts = table_.exponentials[at] >= int64_t{1} << (shift - 2) && shift < 32;
+      const ByteVector codes = counts ? Narrow(share(0), share(1), share(2), share(3))
+                                      : hn::Set(Bytes(), static_cast<uint8_t>(kLowestCode));
+      hn::Store(AsOutput(codes), Bytes(), results + at);
     }
   }
 

@@ -10,6 +10,7 @@ struct SoftmaxTable {
   int32_t exponentials[256];
   int32_t terms[256];          // Each exponential, rounded for the sum.
   uint8_t term_bytes[3][256];  // The same, low byte first.
+  uint8_t exponential_bytes[4][256];
 };
 
 struct SoftmaxKernels {
