@@ -19,7 +19,8 @@
 namespace twite::cpu {
 namespace {
 
-constexpr int32_t kNearFloats = 2 << 10;
+constexpr int32_t kNearFloats = 6 << 10;
+constexpr int32_t kRunsTogether = 16;  // A multiple of what is measured at once.
 
 struct HybridLayer {
   portable::ConvShape shape;
@@ -86,7 +87,9 @@ struct HybridProgram {
       auto* const grids = reinterpret_cast<simd::Grid*>(codes + bands.plane_bytes());
       if (layer.per_pixel) {
         // A few rows at a time are read twice from the nearest cache.
-        const int32_t step = std::max(kNearFloats / channels, 2);
+        const int32_t step = channels * kRunsTogether <= kNearFloats
+                                 ? kNearFloats / channels / kRunsTogether * kRunsTogether
+                                 : 2;
         for (int32_t row = 0; row < task.rows; row += step) {
           const simd::Runs runs = {input + (task.first_row + row) * channels,
                                    codes + row * channels, std::min(step, task.rows - row),

@@ -111,12 +111,16 @@ HWY_INLINE FloatVector LoadUpTo(const float* from, int32_t count) {
                      LoadFirst(reinterpret_cast<const uint8_t*>(from), count * kWordBytes));
 }
 
-portable::FloatRange Extremes(const float* input, int32_t count) {
+// The least and the greatest of zero and some floats, in each lane. Neither is ever NaN.
+struct LaneExtremes {
   FloatVector low = hn::Zero(Floats());
-  FloatVector high = low;
+  FloatVector high = hn::Zero(Floats());
+};
+
+HWY_INLINE LaneExtremes ExtremesOfRun(const float* input, int32_t count) {
+  LaneExtremes lanes;
   const auto take = [&](FloatVector a, FloatVector b) {
-    low = hn::Min(hn::Min(a, b), low);
-    high = hn::Max(hn::Max(a, b), high);
+    lanes = {hn::Min(hn::Min(a, b), lanes.low), hn::Max(hn::Max(a, b), lanes.high)};
   };
   // Pairs halve the chain of dependent instructions.
   int32_t i = 0;
@@ -125,11 +129,45 @@ portable::FloatRange Extremes(const float* input, int32_t count) {
   }
   if (i < count)
     take(LoadUpTo(input + i, count - i), LoadUpTo(input + i + kLanes, count - i - kLanes));
+  return lanes;
+}
+
+// Each of kRuns neighbouring runs gets an equal share of the lanes, in order.
+template <int kRuns>
+HWY_INLINE LaneExtremes ExtremesOfRuns(const float* input, int32_t length) {
+  if constexpr (kRuns == 1) {
+    return ExtremesOfRun(input, length);
+  } else {
+    const Floats d;
+    const LaneExtremes a = ExtremesOfRuns<kRuns / 2>(input, length);
+    const LaneExtremes b =
+        ExtremesOfRuns<kRuns / 2>(input + ptrdiff_t{length} * (kRuns / 2), length);
+    return {hn::Min(hn::ConcatEven(d, b.low, a.low), hn::ConcatOdd(d, b.low, a.low)),
+            hn::Max(hn::ConcatEven(d, b.high, a.high), hn::ConcatOdd(d, b.high, a.high))};
+  }
+}
+
+TWITE_FLATTEN portable::FloatRange Extremes(const float* input, int32_t count) {
+  const auto [low, high] = ExtremesOfRun(input, count);
   return {hn::GetLane(hn::MinOfLanes(Floats(), low)), hn::GetLane(hn::MaxOfLanes(Floats(), high))};
 }
 
+// portable::DynamicQuantize::Span, for a run in each lane.
+HWY_INLINE void StoreGrids(LaneExtremes runs, Grid* grids) {
+  const FloatVector scale = runs.high * Splat(1.0F / 255) - runs.low * Splat(1.0F / 255);
+  const FloatVector inverse = hn::IfThenElseZero(scale > Splat(1e-37F), Splat(1.0F) / scale);
+  const FloatVector zero = hn::Max(Splat(-128.0F) - runs.low * inverse, Splat(-128.0F));
+  static_assert(sizeof(Grid) == 3 * sizeof(float));
+  hn::StoreInterleaved3(scale, inverse, hn::Round(hn::Min(zero, Splat(127.0F))), Floats(),
+                        &grids->scale);
+}
+
 TWITE_FLATTEN void Measure(const Runs& runs, Grid* grids) {
-  for (ptrdiff_t run = 0; run < runs.count; ++run) {
+  ptrdiff_t run = 0;
+  for (; runs.count - run >= kLanes; run += kLanes) {
+    StoreGrids(ExtremesOfRuns<kLanes>(runs.input + run * runs.length, runs.length), grids + run);
+  }
+  for (; run < runs.count; ++run) {
     const auto [low, high] = Extremes(runs.input + run * runs.length, runs.length);
     grids[run] = portable::DynamicQuantize::Span(low, high);
   }
