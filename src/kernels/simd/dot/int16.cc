@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "kernels/simd/dot/multiply_pairs.h"
 #include "kernels/simd/dot/requantize.h"
 #include "kernels/simd/dot/tile_loop.h"
 #include "kernels/simd/math/lanes.h"
@@ -16,32 +17,23 @@ using HalfInt32s = hn::Half<Int32s>;
 constexpr uint16_t kFlip = hwy::IsSigned<hn::TFromD<Codes>>() ? 0x0080 : 0x8000;
 
 // x86 multiplies pairs of halves much faster than words.
+#if defined(__x86_64__)
+struct WordStep : PairStep {
+#else
 struct WordStep {
   using Sum = IntVector;
   using Operand = IntVector;
 
   static HWY_INLINE Sum LoadSum(const uint8_t* words) { return Int8Step::LoadSum(words); }
-  static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
   static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
   static HWY_INLINE Operand BroadcastActivation(const uint8_t* word) {
     return Int8Step::BroadcastWord(word);
   }
   static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
-    auto raw = sum.raw;  // As in Int8Step.
-#if defined(__AVX512VNNI__)
-    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(activations.raw), "v"(weights.raw));
-#elif defined(__AVXVNNI__)
-    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(raw) : "x"(activations.raw), "x"(weights.raw));
-#elif defined(__x86_64__)
-    __m256i products;
-    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-                 : "+x"(raw), "=&x"(products)
-                 : "x"(activations.raw), "x"(weights.raw));
-#else
-    raw = vmlaq_s32(raw, activations.raw, weights.raw);
-#endif
-    sum.raw = raw;
+    sum.raw = vmlaq_s32(sum.raw, activations.raw, weights.raw);
   }
+#endif
+  static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
 };
 
 // floor(sum * mantissa / 2^16), for a mantissa of 15 bits.
