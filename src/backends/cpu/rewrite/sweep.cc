@@ -80,7 +80,7 @@ void Rewrite(graph::Graph& graph, Target target) {
       for (const auto rule : {FuseLayerNorm, FuseSwish, NarrowBroadcasts, SimplifyScalarArithmetic,
                               FoldIntoLayer, BatchDenseLayers, RestoreDilation, TrimConvolution,
                               ConvolveBeforeResize, ConvolvePooledBranchOnce, SinkPastElementwise,
-                              SinkPastPadding, TransposeProduct, RepeatPixels}) {
+                              SinkPastPadding, TransposeProduct, RepeatPixels, DropSkippedPixels}) {
         if (sweep.Visible(&node)) rule(sweep, node);
       }
     }

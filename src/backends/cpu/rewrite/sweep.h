@@ -37,6 +37,8 @@ class Sweep {
   graph::Node* Producer(const graph::Value& value) const;
   graph::Node* PrivateProducer(const graph::Value& value) const;
   bool HasOneReader(const graph::Value& value) const;
+  // Whether uses() lists all of its readers.
+  bool KeptItsReaders(const graph::Value& value) const { return !gained_readers_[value.buffer]; }
   // The one node that reads any of a temporary which is written once, as a whole.
   graph::Node* SoleReader(const graph::Value& result) const;
 
@@ -106,6 +108,9 @@ void ConvolveBeforeResize(Sweep& sweep, graph::Node& node);
 // In pooled_branch.cc. A float 1x1 convolution takes channels that are the same in every pixel
 // once.
 void ConvolvePooledBranchOnce(Sweep& sweep, graph::Node& node);
+
+// In skipped_pixels.cc. From a strided 1x1 convolution, whose input need have no other pixels.
+void DropSkippedPixels(Sweep& sweep, graph::Node& node);
 
 // In movement.cc.
 // These two move a transposition later, toward one that may undo it.
