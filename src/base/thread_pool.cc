@@ -33,88 +33,109 @@ class ThreadPool::Crew {
 
   ~Crew() {
     stopping_ = true;
-    Announce();
+    Wake();
     for (std::thread& worker : workers_) worker.join();
   }
 
   bool forked() const { return getpid() != process_; }
 
   void Run(int32_t count, Task task, const void* closure) {
-    task_ = task;
-    closure_ = closure;
     const auto threads = static_cast<int64_t>(shares_.size());
-    for (int64_t thread = 0; thread < threads; ++thread) {
-      shares_[thread].next.store(count * thread / threads, std::memory_order_relaxed);
-      shares_[thread].end = count * (thread + 1) / threads;
-    }
-    door_.store(kOpen, std::memory_order_release);
-    Announce();
+    const auto start = [&](int64_t thread) {
+      return static_cast<uint32_t>((count * thread + threads - 1) / threads);
+    };
+    for (int64_t thread = threads; thread-- > 0;)
+      shares_[thread].Offer(start(thread), start(thread + 1), task, closure);
+    // Writing orders it after the offers, so a worker sees those or else is counted.
+    if (sleepers_.fetch_add(0) > 0) Wake();
     Work(0);
-    door_.fetch_and(~kOpen, std::memory_order_relaxed);
-    while (!SpinUntil([this] { return door_.load(std::memory_order_acquire) == 0; })) {
-    }
-  }
-
- private:
-  struct alignas(kAlignment) Share {
-    std::atomic<int64_t> next = 0;
-    int64_t end = 0;
-  };
-
-  static constexpr uint32_t kOpen = 1U << 31;
-
-  void Announce() {
-    ++job_;
-    if (sleepers_ > 0) job_.notify_all();
-  }
-
-  void Work(int thread) {
-    for (size_t i = 0; i < shares_.size(); ++i) {
-      Share& share = shares_[(thread + i) % shares_.size()];
-      while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
-        if (task < share.end) task_(closure_, static_cast<int32_t>(task), thread);
+    for (const Share& share : shares_) {
+      while (!SpinUntil([&] { return share.finished(); })) {
       }
     }
   }
 
-  bool Enter() {
-    uint32_t door = door_.load(std::memory_order_relaxed);
-    while ((door & kOpen) != 0) {
-      if (door_.compare_exchange_weak(door, door + 1, std::memory_order_acquire)) return true;
+ private:
+  // All that a thread needs for its tasks lies in one cache line, since fetching a line from
+  // another core can take a third of a microsecond. Some cores fetch lines in pairs.
+  class alignas(2 * kAlignment) Share {
+   public:
+    // Only when it is finished.
+    void Offer(uint32_t first, uint32_t end, Task task, const void* closure) {
+      task_ = task;
+      closure_.store(closure, std::memory_order_relaxed);
+      unfinished_.store(end - first, std::memory_order_relaxed);
+      unclaimed_.store({first, end}, std::memory_order_release);
     }
-    return false;
+
+    bool offers() const { return !unclaimed_.load(std::memory_order_relaxed).empty(); }
+    bool finished() const { return unfinished_.load(std::memory_order_acquire) == 0; }
+
+    // Others take from the end, so that a thread's own tasks stay neighbours.
+    void Drain(int thread, bool own) {
+      uint32_t done = 0;
+      for (Range range = unclaimed_.load(std::memory_order_relaxed); !range.empty();) {
+        __builtin_prefetch(closure_.load(std::memory_order_relaxed));
+        const Range rest =
+            own ? Range{range.first + 1, range.end} : Range{range.first, range.end - 1};
+        if (!unclaimed_.compare_exchange_weak(range, rest, std::memory_order_acquire)) continue;
+        // The claim keeps the job open, so these are its own.
+        task_(closure_.load(std::memory_order_relaxed),
+              static_cast<int32_t>(own ? range.first : rest.end), thread);
+        ++done;
+        range = rest;
+      }
+      if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+    }
+
+   private:
+    struct alignas(8) Range {
+      uint32_t first;
+      uint32_t end;
+
+      bool empty() const { return first == end; }
+    };
+
+    std::atomic<Range> unclaimed_ = Range{0, 0};
+    std::atomic<uint32_t> unfinished_ = 0;
+    std::atomic<const void*> closure_ = nullptr;
+    Task task_ = nullptr;
+  };
+
+  void Wake() {
+    ++alarm_;
+    alarm_.notify_all();
+  }
+
+  void Work(int thread) {
+    for (size_t i = 0; i < shares_.size(); ++i)
+      shares_[(thread + i) % shares_.size()].Drain(thread, i == 0);
   }
 
   void Serve(int thread) {
     const FlushDenormals flush;
     started_ = thread;
     started_.notify_one();
-    for (uint32_t seen = 0;;) {
-      if (!SpinUntil([&] { return job_ != seen; })) {
-        ++sleepers_;
-        job_.wait(seen);
-        --sleepers_;
+    const auto called = [&] { return shares_[thread].offers() || stopping_; };
+    while (!stopping_) {
+      if (SpinUntil(called)) {
+        Work(thread);
+        continue;
       }
-      seen = job_;
-      if (stopping_) return;
-      if (!Enter()) continue;
-      Work(thread);
-      door_.fetch_sub(1, std::memory_order_release);
+      const uint32_t seen = alarm_;
+      ++sleepers_;
+      if (!called()) alarm_.wait(seen);
+      --sleepers_;
     }
   }
 
-  // kOpen while a job takes new workers, plus the number inside. The job changes only at zero.
-  alignas(kAlignment) std::atomic<uint32_t> door_ = 0;
-  std::atomic<uint32_t> job_ = 0;
-  std::atomic<uint32_t> sleepers_ = 0;
+  std::vector<Share> shares_;
+  std::atomic<uint32_t> alarm_ = 0;
   std::atomic<int> started_ = 0;
   std::atomic<bool> stopping_ = false;
-  Task task_ = nullptr;
-  const void* closure_ = nullptr;
-  alignas(kAlignment) std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   pid_t process_ = getpid();
+  alignas(2 * kAlignment) std::atomic<uint32_t> sleepers_ = 0;
 };
 
 ThreadPool::ThreadPool(int threads) : crew_(std::make_unique<Crew>(threads)) {}

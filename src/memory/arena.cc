@@ -1,6 +1,7 @@
 #include "memory/arena.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "base/math.h"
@@ -76,6 +77,33 @@ ArenaLayout PlanArena(std::span<const BufferLifetime> buffers, size_t alignment)
     layout.bytes = std::max(layout.bytes, offset + bytes);
   }
   return layout;
+}
+
+ArenaLayout PlanArenaForThreads(std::span<const BufferLifetime> buffers, size_t alignment) {
+  std::vector<size_t> order(buffers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return buffers[i].first_step; });
+
+  ArenaLayout layout = {std::vector<size_t>(buffers.size())};
+  // For each size, the offsets of its places by the last step that uses them.
+  std::map<size_t, std::multimap<size_t, size_t>> places;
+  for (const size_t index : order) {
+    const BufferLifetime& buffer = buffers[index];
+    if (buffer.bytes == 0) continue;
+    std::multimap<size_t, size_t>& alike = places[buffer.bytes];
+    if (auto place = alike.lower_bound(buffer.first_step); place != alike.begin()) {
+      layout.offsets[index] = (--place)->second;
+      alike.erase(place);
+    } else {
+      layout.offsets[index] = layout.bytes;
+      layout.bytes += RoundUp(buffer.bytes, alignment);
+    }
+    alike.emplace(buffer.last_step, layout.offsets[index]);
+  }
+  // Beyond the size of a last-level cache, lines do not stay with a core anyway.
+  constexpr size_t kSpareBytes = 16 << 20;
+  ArenaLayout tight = PlanArena(buffers, alignment);
+  return layout.bytes <= tight.bytes + kSpareBytes ? layout : tight;
 }
 
 }  // namespace twite::memory

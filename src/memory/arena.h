@@ -23,4 +23,9 @@ struct ArenaLayout {
 // to fit. The result need not be minimal, but equal inputs give equal offsets.
 ArenaLayout PlanArena(std::span<const BufferLifetime> buffers, size_t alignment);
 
+// The same for steps that threads share. Only buffers of one size share bytes, so that each byte
+// stays with one thread: taking a line from another core's cache is much slower than a miss. It
+// gives that up if it would take far more memory.
+ArenaLayout PlanArenaForThreads(std::span<const BufferLifetime> buffers, size_t alignment);
+
 }  // namespace twite::memory

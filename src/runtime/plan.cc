@@ -40,7 +40,12 @@ Plan Compile(const tflite::Model& model, const PlanKey& key, simd::Isa isa,
   if (key.backend) plan.placements = backends::Offload(plan.graph, *key.backend, cache);
   cpu::Tune(plan.graph, {isa, key.threads});
   for (graph::Buffer& buffer : plan.graph.buffers) buffer.data.Settle();
-  plan.arena = memory::PlanArena(passes::Lifetimes(plan.graph), kAlignment);
+  const bool shared =
+      key.threads > 1 && std::ranges::any_of(plan.graph.nodes, [](const graph::Node& node) {
+        return node.op->parallel();
+      });
+  plan.arena = (shared ? memory::PlanArenaForThreads : memory::PlanArena)(
+      passes::Lifetimes(plan.graph), kAlignment);
   plan.jump_targets = graph::JumpTargets(plan.graph);
   for (size_t step = 0; step < plan.graph.nodes.size(); ++step) {
     const graph::Guard* guard = graph::AsGuard(plan.graph.nodes[step]);

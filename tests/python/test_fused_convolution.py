@@ -12,8 +12,8 @@ ORACLES = {"int8": TFLM, "float32": LITERT_REF}
 LINEAR = {"fused_activation_function": "NONE"}
 
 
-def kernels(graph):
-    interpreter = twite.Interpreter(model_content=graph.build())
+def kernels(graph, **options):
+    interpreter = twite.Interpreter(model_content=graph.build(), **options)
     return [step["kernel"] for step in interpreter._get_plan_details()["steps"]]
 
 
@@ -104,3 +104,20 @@ def test_an_infinity_stays_one_wherever_it_lies(rng, target, depth):
     g.output(g.op("FULLY_CONNECTED", g.input(data), weights, np.zeros(1, "float32")))
     [actual] = target(1).run(g, [data])
     np.testing.assert_array_equal(actual, np.full([depth, 1], np.inf))
+
+
+@pytest.mark.parametrize("dtype", ORACLES)
+def test_threads_share_small_blocks_by_rows(rng, target, dtype):
+    fewer_steps = 0
+    for _ in range(6):
+        shape = [rng.choice([1, 1, 2, 3]), *rng.integers(5, 20, 2), 32]
+        net, x, data = start(rng, dtype, shape)
+        for _ in range(3):
+            y = net.pointwise(net.depthwise(net.pointwise(x, 192)), 32, **LINEAR)
+            x = net.add(x, y) if x.shape == y.shape else y
+        check(net.graph.output(x), data, ORACLES[dtype], target)
+        alone = target(1).run(net.graph, data)
+        for threads in (3, 7):
+            np.testing.assert_array_equal(target(threads).run(net.graph, data), alone)
+        fewer_steps += len(kernels(net.graph, num_threads=2)) < len(kernels(net.graph))
+    assert fewer_steps > 0 or twite.instruction_set() == "scalar"

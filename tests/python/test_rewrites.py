@@ -462,7 +462,7 @@ def test_attention_between_hybrid_layers_is_rounded_to_16_bits(rng, isa, threads
     for g, rounded in cases:
         steps = twite.Interpreter(model_content=g.build())._get_plan_details()["steps"]
         found = sum(step["kernel"].count("int16 matmul") for step in steps)
-        assert found == (rounded if isa.startswith("avx") else 0)
+        assert found == (rounded if isa.startswith(("avx", "zen")) else 0)
     monkeypatch.setenv("TWITE_ISA", "scalar")
     for (g, _), outputs in zip(cases, actual, strict=True):
         assert_outputs_agree(outputs, Twite(1).run(g), tolerance=3e-4, because="16-bit products")

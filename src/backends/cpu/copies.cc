@@ -136,7 +136,7 @@ void TuneInShares(graph::Node& node, const portable::Copy& copy, int32_t tasks,
 void TuneCopy(graph::Node& node, const portable::Copy copy, const simd::MoveKernels& kernels,
               Target target) {
   const int32_t tasks =
-      StreamingThreads(4 * static_cast<int64_t>(node.operands[1].bytes()), target);
+      StreamingThreads(2 * static_cast<int64_t>(node.operands[1].bytes()), target);
   if (tasks > 1) return TuneInShares(node, copy, tasks, kernels);
   if (copy.rank == 0) {
     Replace(node, {"copy"}, [bytes = copy.run_bytes()](void* const* operands, ThreadPool*) {

@@ -14,6 +14,14 @@ TEST(Arena, AChainNeedsRoomForTwoLinks) {
   EXPECT_EQ(PlanArena({}, 64).bytes, 0);
 }
 
+TEST(Arena, ThreadsReuseOnlyBuffersOfOneSizeWhileThatIsCheap) {
+  const auto chain = [](size_t unit) {
+    return std::vector<BufferLifetime>{{4 * unit, 0, 0}, {unit, 1, 1}, {4 * unit, 2, 2}};
+  };
+  EXPECT_EQ(PlanArenaForThreads(chain(64), 64).offsets, (std::vector<size_t>{0, 256, 0}));
+  EXPECT_EQ(PlanArenaForThreads(chain(32 << 20), 64).bytes, 128 << 20);
+}
+
 TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
@@ -23,7 +31,11 @@ TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
       const size_t first = random() % 200;
       buffer = {random() % 5 == 0 ? 0 : random() % 1000, first, first + random() % (1 + 3 * seed)};
     }
-    const ArenaLayout layout = PlanArena(buffers, 16);
+    const bool for_threads = seed % 2 == 0;
+    if (for_threads) {
+      for (BufferLifetime& buffer : buffers) buffer.bytes -= buffer.bytes % 200;
+    }
+    const ArenaLayout layout = (for_threads ? PlanArenaForThreads : PlanArena)(buffers, 16);
     for (size_t a = 0; a < buffers.size(); ++a) {
       const size_t end = layout.offsets[a] + buffers[a].bytes;
       ASSERT_EQ(layout.offsets[a] % 16, 0) << "seed " << seed;

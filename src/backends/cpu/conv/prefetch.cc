@@ -56,35 +56,43 @@ class Cursor {
   size_t layer_ = 0;
 };
 
+void PlanBand(const WeightedLayer& weighted, size_t layer, Band& band, Cursor& cursor) {
+  ConvProgram& program = *weighted.program;
+  std::vector<Fetch>& fetches = program.fetches;
+  band.first_job = fetches.size();
+  if (program.slider != nullptr) {
+    for (const Slice& slice : program.slices) {
+      const size_t columns =
+          DivideRoundingUp<size_t>(slice.input_bytes, kCacheLine) * program.sliding.runs;
+      fetches.push_back(cursor.Advance(layer, EndOfBlock(weighted, slice.end_block - 1),
+                                       columns * (band.rows - 1)));
+    }
+    return;
+  }
+  for (size_t index = 0; index < program.blocks.size(); ++index) {
+    const size_t start = program.blocks[index].offset;
+    const size_t chunk_bytes = (EndOfBlock(weighted, index) - start) / program.chunks;
+    for (const Sweep& sweep : program.patterns[band.pattern].sweeps) {
+      const size_t used = start + (sweep.chunk + 1) * chunk_bytes;
+      fetches.push_back(cursor.Advance(layer, used, Opportunities(program.blocks[index], sweep)));
+    }
+  }
+}
+
 }  // namespace
 
-void PlanPrefetches(std::span<const WeightedLayer> layers) {
-  Cursor cursor(layers);
-  if (cursor.total() <= kLookaheadBytes) return;
+void PlanPrefetches(std::span<const WeightedLayer> layers, int threads) {
+  std::vector<Cursor> cursors(threads, Cursor(layers));
+  if (cursors[0].total() <= kLookaheadBytes) return;
   for (size_t layer = 0; layer < layers.size(); ++layer) {
     ConvProgram& program = *layers[layer].program;
-    std::vector<Fetch>& fetches = program.fetches;
-    for (Band& band : program.bands) {
-      band.first_job = fetches.size();
-      if (program.slider != nullptr) {
-        for (const Slice& slice : program.slices) {
-          const size_t columns =
-              DivideRoundingUp<size_t>(slice.input_bytes, kCacheLine) * program.sliding.runs;
-          fetches.push_back(cursor.Advance(layer, EndOfBlock(layers[layer], slice.end_block - 1),
-                                           columns * (band.rows - 1)));
-        }
-        continue;
-      }
-      for (size_t index = 0; index < program.blocks.size(); ++index) {
-        const size_t start = program.blocks[index].offset;
-        const size_t chunk_bytes = (EndOfBlock(layers[layer], index) - start) / program.chunks;
-        for (const Sweep& sweep : program.patterns[band.pattern].sweeps) {
-          const size_t used = start + (sweep.chunk + 1) * chunk_bytes;
-          fetches.push_back(
-              cursor.Advance(layer, used, Opportunities(program.blocks[index], sweep)));
-        }
-      }
+    const size_t bands = program.bands.size();
+    const bool by_bands = layers[layer].parallel && program.images == 1 && bands > 1;
+    for (size_t band = 0; band < bands; ++band) {
+      PlanBand(layers[layer], layer, program.bands[band],
+               cursors[by_bands ? band * threads / bands : 0]);
     }
+    std::vector<Fetch>& fetches = program.fetches;
     while (!fetches.empty() && fetches.back().step == 0) fetches.pop_back();
   }
 }

@@ -15,9 +15,11 @@ namespace twite::cpu {
 struct WeightedLayer {
   ConvProgram* program;
   size_t packed_bytes;
+  bool parallel;
 };
 
-// Sets the programs' `fetches`. The layers are in execution order.
-void PlanPrefetches(std::span<const WeightedLayer> layers);
+// Sets the programs' `fetches`. The layers are in execution order. Each thread has a cursor, for
+// the bands that it starts with.
+void PlanPrefetches(std::span<const WeightedLayer> layers, int threads);
 
 }  // namespace twite::cpu

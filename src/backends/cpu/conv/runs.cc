@@ -4,6 +4,7 @@
 
 #include "backends/cpu/conv/fusion.h"
 #include "backends/cpu/conv/layer.h"
+#include "backends/cpu/conv/schedule.h"
 #include "graph/conv.h"
 
 namespace twite::cpu {
@@ -16,18 +17,80 @@ using portable::ConvShape;
 // Grows each run backward from its last node, by the convolutions that only it reads.
 class RunFinder {
  public:
-  explicit RunFinder(graph::Graph& graph) : graph_(graph), uses_(graph) {}
+  RunFinder(graph::Graph& graph, Target target) : graph_(graph), uses_(graph), target_(target) {}
 
   Run EndingAt(Node& last) const {
+    Run run = ForCache(last);
+    return target_.threads > 1 ? ForThreads(std::move(run)) : run;
+  }
+
+ private:
+  enum class Images { kLarge, kAll };
+
+  // Adds the latest layer before the run that can join it.
+  bool Grow(Run& run, Images images) const {
+    Node* candidate = run.nodes.front();
+    do {
+      candidate = LatestProducer(run, candidate, images);
+    } while (candidate != nullptr && !CanJoin(*candidate, run));
+    if (candidate == nullptr) return false;
+    std::vector<Node*> nodes = run.nodes;
+    nodes.insert(nodes.begin(), candidate);
+    run = Link(std::move(nodes));
+    return true;
+  }
+
+  // The share of the run's time on one thread that it takes on all of them. Each further layer
+  // spreads the cost of starting more thinly, but adds rows that two threads both make.
+  double ThreadedTime(const Run& run) const {
+    // In multiply instructions, between cores that share no cache.
+    constexpr double kStart = 10'000;
+    constexpr double kPerByteRead = 0.5;
+    constexpr double kPerWeightByte = 0.15;
+    const int size = run.element_size();
+    const StripPlan plan = PlanStrips(run.stages, size, target_.threads);
+    double alone = 0;
+    double shared = kStart;
+    for (size_t i = 0; i < run.stages.size(); ++i) {
+      const ConvShape& shape = run.stages[i].shape;
+      const auto work = static_cast<double>(WorkOf(shape, size, simd::TraitsOf(target_.isa).lanes));
+      const double part = static_cast<double>(plan.MostRows(i)) / shape.rows.output /
+                          (plan.share_starts.size() == 2 ? target_.threads : 1);
+      const double fetch = kPerWeightByte * shape.output_channels * shape.filter_size() * size;
+      alone += std::max(work, fetch);
+      // A layer by itself can share out its channels instead.
+      shared += run.stages.size() == 1 ? std::max(work, fetch) / target_.threads
+                                       : std::max(work * part, fetch);
+      if (run.stages[i].input == Stage::kOutside)
+        shared += kPerByteRead * static_cast<double>(run.nodes[i]->operands[kInput].bytes());
+    }
+    return shared / alone;
+  }
+
+  Run ForThreads(Run best) const {
+    constexpr double kLeastGain = 0.85;
+    const auto has_rows = [&](const Run& run) { return run.stages[0].shape.rows.output > 1; };
+    if (!has_rows(best)) return best;
+    double least = ThreadedTime(best);
+    best.for_threads = least < kLeastGain && best.nodes.size() > 1;
+    least = std::min(least, kLeastGain);
+    for (Run run = best; Grow(run, Images::kAll) && has_rows(run) &&
+                         (FitInShares(run.stages, run.element_size(), target_.threads) ||
+                          FitInStrips(run.stages, run.element_size()));) {
+      if (const double time = ThreadedTime(run); time < least) {
+        best = run;
+        best.for_threads = true;
+        least = time;
+      }
+    }
+    return best;
+  }
+
+  Run ForCache(Node& last) const {
     Run run = Link({&last});
     Run best = run;
     size_t least = LargestJoinable(run);
-    for (Node* candidate = &last; (candidate = LatestProducer(run, candidate)) != nullptr;) {
-      if (!CanJoin(*candidate, run)) continue;
-      std::vector<Node*> nodes = run.nodes;
-      nodes.insert(nodes.begin(), candidate);
-      run = Link(std::move(nodes));
-      if (!FitInStrips(run.stages, run.element_size())) break;
+    while (Grow(run, Images::kLarge) && FitInStrips(run.stages, run.element_size())) {
       // A run that cannot take everything starts where the image is smallest.
       if (const size_t written = LargestJoinable(run); written <= least) {
         best = run;
@@ -37,29 +100,29 @@ class RunFinder {
     return best;
   }
 
- private:
   const ConvShape& ShapeOf(const Node& node) const { return *TunableShape(graph_, node); }
 
-  // The convolution that makes an operand, if its image is large enough to matter.
-  Node* LargeProducer(const graph::Operand& operand) const {
+  // The convolution that makes an operand, if its image is one of those.
+  Node* ProducerOf(const graph::Operand& operand, Images images) const {
     Node* producer = uses_.Producer(operand);
     if (producer == nullptr || TunableShape(graph_, *producer) == nullptr) return nullptr;
-    return OutgrowsCache(operand.bytes() / ShapeOf(*producer).batch) ? producer : nullptr;
+    const bool large = OutgrowsCache(operand.bytes() / ShapeOf(*producer).batch);
+    return large || images == Images::kAll ? producer : nullptr;
   }
 
   template <typename Visit>
-  void ForEachOutsideProducer(const Run& run, const Visit& visit) const {
+  void ForEachOutsideProducer(const Run& run, Images images, const Visit& visit) const {
     for (const Node* node : run.nodes) {
       for (const int which : {int{kInput}, kFusedResidual}) {
-        Node* producer = LargeProducer(node->operands[which]);
+        Node* producer = ProducerOf(node->operands[which], images);
         if (producer != nullptr && std::ranges::count(run.nodes, producer) == 0) visit(*producer);
       }
     }
   }
 
-  Node* LatestProducer(const Run& run, const Node* limit) const {
+  Node* LatestProducer(const Run& run, const Node* limit, Images images) const {
     Node* latest = nullptr;
-    ForEachOutsideProducer(run, [&](Node& producer) {
+    ForEachOutsideProducer(run, images, [&](Node& producer) {
       if (&producer < limit && (latest == nullptr || &producer > latest)) latest = &producer;
     });
     return latest;
@@ -67,7 +130,7 @@ class RunFinder {
 
   size_t LargestJoinable(const Run& run) const {
     size_t bytes = 0;
-    ForEachOutsideProducer(run, [&](const Node& producer) {
+    ForEachOutsideProducer(run, Images::kLarge, [&](const Node& producer) {
       // One that a node after the run reads is written out whatever this run does.
       if (uses_.readers(producer.operands[kOutput]).back() <= run.nodes.back() &&
           std::ranges::all_of(uses_.readers(producer.operands[kOutput]), [&](const Node* reader) {
@@ -119,12 +182,13 @@ class RunFinder {
 
   const graph::Graph& graph_;
   const graph::Uses uses_;
+  Target target_;
 };
 
 }  // namespace
 
-std::vector<Run> FindRuns(graph::Graph& graph) {
-  const RunFinder finder(graph);
+std::vector<Run> FindRuns(graph::Graph& graph, Target target) {
+  const RunFinder finder(graph, target);
   std::vector<Run> runs;
   std::vector<bool> taken(graph.nodes.size());
   for (size_t index = graph.nodes.size(); index-- > 0;) {

@@ -38,22 +38,40 @@ ConvProgram EmptyProgram(const ConvProblem& problem) {
   return program;
 }
 
-int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes, int threads) {
-  // Handing work to another core, and fetching its results, takes about 2 us on a Zen 5. A layer is
-  // split only if each thread gets several times that; these are multiply instructions.
-  constexpr int64_t kWorkPerThread = 24'000;
+int64_t WorkOf(const portable::ConvShape& shape, int element_size, int lanes) {
   constexpr int64_t kFinishWork = 6;
   const int64_t per_output =
       int64_t{shape.filter_size()} * element_size / simd::kWordBytes + kFinishWork;
   // One position is bound by reading its weights, which takes as long as a few multiplies each.
   const int64_t outputs = int64_t{std::max(shape.output_pixels(), 4)} * shape.output_channels;
+  return outputs / lanes * per_output;
+}
+
+int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes, int threads) {
+  // Handing work to another core, and fetching its results, takes about 2 us on a Zen 5. A layer is
+  // split only if each thread gets more than that.
+  constexpr int64_t kWorkPerThread = 24'000;
   return static_cast<int>(
-      std::clamp<int64_t>(outputs / lanes * per_output / kWorkPerThread, 1, threads));
+      std::clamp<int64_t>(WorkOf(shape, element_size, lanes) / kWorkPerThread, 1, threads));
 }
 
 int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads) {
   const int32_t bands = RoundUp(DivideRoundingUp(rows, std::max(limit / step, 1) * step), threads);
   return RoundUp(DivideRoundingUp(rows, bands), step);
+}
+
+int32_t BandHeight(const portable::ConvShape& shape, const DenseBands& bands, int threads) {
+  // With its own rows, a thread finds its input in its own cache, but reads all of the weights.
+  const int32_t rows = shape.rows.output;
+  constexpr size_t kNearWeightBytes = 1 << 20;
+  const int32_t pixels_each = rows * shape.columns.output / threads;
+  const bool hides_weights = pixels_each >= (bands.weight_bytes <= kNearWeightBytes ? 16 : 48);
+  const bool share_rows =
+      shape.batch < threads && (hides_weights || bands.blocks < static_cast<size_t>(threads) ||
+                                bands.weight_bytes < 2 * rows * bands.row_bytes);
+  if (!share_rows) return BandHeight(rows, bands.limit, bands.step, 1);
+  // Even shares are worth more than whole tiles.
+  return BandHeight(rows, bands.limit, rows < 8 * bands.step * threads ? 1 : bands.step, threads);
 }
 
 std::vector<RowRange> CutIntoBands(const ConvProblem& problem, int32_t height, int32_t step,

@@ -86,12 +86,25 @@ void Pack(const ConvProblem& problem, ScheduledConv& conv,
 // A program with the sizes of its images, and nothing to do yet.
 ConvProgram EmptyProgram(const ConvProblem& problem);
 
+// The time that a layer takes on one thread, in multiply instructions.
+int64_t WorkOf(const portable::ConvShape& shape, int element_size, int lanes);
+
 // How many of `threads` the layer is large enough for.
 int UsefulThreads(const portable::ConvShape& shape, int element_size, int lanes, int threads);
 
 // The height, a multiple of `step`, of about equal bands of at most `limit` rows. If it can, it
 // makes a number of them that the threads can share evenly.
 int32_t BandHeight(int32_t rows, int32_t limit, int32_t step, int threads);
+
+// The same for a dense layer, whose threads may share its blocks of channels instead.
+struct DenseBands {
+  int32_t limit;
+  int32_t step;      // Only preferred.
+  size_t row_bytes;  // Of input and output.
+  size_t weight_bytes;
+  size_t blocks;
+};
+int32_t BandHeight(const portable::ConvShape& shape, const DenseBands& bands, int threads);
 
 // Cuts each strip into about equal bands of at most `height` rows, and sets `strip_starts`.
 std::vector<RowRange> CutIntoBands(const ConvProblem& problem, int32_t height, int32_t step,

@@ -338,11 +338,8 @@ class DirectScheduler {
     const size_t row_bytes = static_cast<size_t>(rows.stride) * pitch_ + output_pitch;
     const int32_t limit = std::max(static_cast<int32_t>(budget / row_bytes),
                                    std::min(rows.Span(1) / rows.stride, rows.output));
-    // Threads share rows, unless the weights are the larger thing to fetch.
-    const bool share_rows =
-        shape_.batch < problem_.threads && (blocks < static_cast<size_t>(problem_.threads) ||
-                                            weight_bytes < 2 * rows.output * row_bytes);
-    return BandHeight(rows.output, limit, RowStep(), share_rows ? problem_.threads : 1);
+    return BandHeight(shape_, {limit, RowStep(), row_bytes, weight_bytes, blocks},
+                      problem_.threads);
   }
 
   void AddBands(ConvProgram& program, size_t weight_bytes) const {

@@ -33,6 +33,12 @@ RowRange Hull(RowRange a, RowRange b) {
   return {std::min(a.first, b.first), std::max(a.end, b.end)};
 }
 
+bool CanShareWindows(std::span<const Stage> stages) {
+  return stages.size() <= kMaxLayers && std::ranges::all_of(stages, [](const Stage& stage) {
+           return stage.input == Stage::kOutside || stage.shape.rows.dilation == 1;
+         });
+}
+
 // Of the last layer.
 int32_t StripHeight(std::span<const Stage> stages, int element_size) {
   size_t image_bytes = 1;
@@ -82,19 +88,35 @@ std::vector<RowRange> StripPlan::FreshRows(size_t layer) const {
   return ranges;
 }
 
+int32_t StripPlan::MostRows(size_t layer) const {
+  int32_t most = 0;
+  for (size_t share = 0; share + 1 < share_starts.size(); ++share) {
+    int32_t rows = 0;
+    for (int32_t strip = share_starts[share]; strip < share_starts[share + 1]; ++strip)
+      rows += layers[layer][strip].fresh.size();
+    most = std::max(most, rows);
+  }
+  return most;
+}
+
 bool OutgrowsCache(size_t image_bytes) { return image_bytes > kImageBytes; }
 
 bool FitInStrips(std::span<const Stage> stages, int element_size) {
   size_t weight_bytes = 0;
   for (const auto& [shape, input, residual] : stages) {
-    if (input != Stage::kOutside && shape.rows.dilation != 1) return false;
     weight_bytes += static_cast<size_t>(shape.output_channels) * shape.filter_size() * element_size;
   }
   // A strip of one row would restart a sliding window for each output, so only two layers share
   // one.
-  return stages.size() <= kMaxLayers && weight_bytes <= kWeightBytes &&
+  return CanShareWindows(stages) && weight_bytes <= kWeightBytes &&
          stages.back().shape.rows.output >= 8 &&
          (stages.size() == 2 || StripHeight(stages, element_size) >= 3);
+}
+
+bool FitInShares(std::span<const Stage> stages, int element_size, int threads) {
+  const int32_t rows = stages.back().shape.rows.output;
+  return CanShareWindows(stages) && rows >= threads &&
+         StripHeight(stages, element_size) >= DivideRoundingUp(rows, threads);
 }
 
 StripPlan PlanStrips(std::vector<Stage> stages, int element_size, int threads) {

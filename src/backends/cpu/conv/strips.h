@@ -37,6 +37,8 @@ struct StripPlan {
   std::vector<int32_t> share_starts;           // The first strip of each share, then the end.
 
   std::vector<RowRange> FreshRows(size_t layer) const;
+  // The most rows of the layer that any share makes.
+  int32_t MostRows(size_t layer) const;
 };
 
 // Whether an image of this size is better not written out whole.
@@ -44,6 +46,9 @@ bool OutgrowsCache(size_t image_bytes);
 
 // Whether the stages' windows and weights fit in the cache together.
 bool FitInStrips(std::span<const Stage> stages, int element_size);
+
+// Whether threads could take one strip each of the stages.
+bool FitInShares(std::span<const Stage> stages, int element_size, int threads);
 
 StripPlan PlanStrips(std::vector<Stage> stages, int element_size, int threads);
 
@@ -55,6 +60,7 @@ class StripProgram {
   StripProgram(std::vector<ConvProgram> programs, StripPlan plan);
 
   size_t scratch_bytes() const { return scratch_bytes_; }  // For each thread.
+  void set_scratch_bytes(size_t more) { scratch_bytes_ = more; }
 
   void operator()(void* const* operands, ThreadPool* pool) const;
 

@@ -10,6 +10,7 @@
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
+#include "base/math.h"
 #include "graph/conv.h"
 
 namespace twite::cpu {
@@ -83,6 +84,7 @@ KernelFacts Describe(const Run& run, std::span<const Layer> layers, const Fusion
                      Target target) {
   KernelFacts facts = {
       Format("{} {} ", simd::Name(target.isa), run.element_size() == 1 ? "int8" : "float")};
+  facts.parallel = run.for_threads;
   facts.integer = run.element_size() == 1;
   for (size_t i = 0; i < run.nodes.size(); ++i) {
     facts.name +=
@@ -92,6 +94,12 @@ KernelFacts Describe(const Run& run, std::span<const Layer> layers, const Fusion
     facts.parallel |= layers[i].parallel;
   }
   return facts;
+}
+
+// Steps whose threads have equal room find their own in the same place, and so in their own cache.
+size_t ScratchPitch(size_t bytes, int threads) {
+  constexpr size_t kRoom = 512 << 10;
+  return threads > 1 ? RoundUp(bytes, kRoom) : bytes;
 }
 
 // `layers` starts with the step's own.
@@ -114,8 +122,9 @@ void Install(graph::Graph& graph, Step& step, std::span<Layer> layers, Fusions& 
     run.nodes[i]->op = nullptr;
   }
 
-  size_t scratch_bytes = programs[0].scratch_bytes;
+  size_t scratch_bytes = 0;
   if (run.nodes.size() == 1) {
+    scratch_bytes = programs[0].scratch_bytes = ScratchPitch(programs[0].scratch_bytes, threads);
     operands[ConvProgram::kInput] = last.operands[kInput];
     operands[ConvProgram::kResidual] = last.operands[kFusedResidual];
     Replace(last, std::move(facts), std::move(programs[0]));
@@ -129,7 +138,8 @@ void Install(graph::Graph& graph, Step& step, std::span<Layer> layers, Fusions& 
       add_if_outside(run.stages[i].residual, kFusedResidual);
     }
     StripProgram program(std::move(programs), std::move(step.strips));
-    scratch_bytes = program.scratch_bytes();
+    scratch_bytes = ScratchPitch(program.scratch_bytes(), threads);
+    program.set_scratch_bytes(scratch_bytes);
     last.origin = run.nodes[0]->origin;
     Replace(last, std::move(facts), std::move(program));
   }
@@ -148,12 +158,17 @@ bool IsTunedInt8Conv(const graph::Graph& graph, const graph::Node& node) {
 void TuneConvolutions(graph::Graph& graph, Target target) {
   Fusions fusions = FuseAll(graph, target);
   std::vector<Step> steps;
-  for (Run& run : FindRuns(graph)) steps.push_back({std::move(run)});
+  for (Run& run : FindRuns(graph, target)) steps.push_back({std::move(run)});
   std::vector<Layer> layers = ScheduleLayers(graph, steps, target);
   std::vector<WeightedLayer> weighted;
   weighted.reserve(layers.size());
-  for (Layer& layer : layers) weighted.push_back({&layer.program, layer.packed.bytes()});
-  PlanPrefetches(weighted);
+  for (const Step& step : steps) {
+    for (Layer& layer : std::span(layers).subspan(step.first_layer, step.run.nodes.size())) {
+      weighted.push_back(
+          {&layer.program, layer.packed.bytes(), layer.parallel || step.run.for_threads});
+    }
+  }
+  PlanPrefetches(weighted, target.threads);
   for (Step& step : steps) {
     Install(graph, step, std::span(layers).subspan(step.first_layer), fusions, target);
   }

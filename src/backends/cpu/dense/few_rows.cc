@@ -274,7 +274,8 @@ class Tuner {
     program.skips_zeros = real && packing.finite && packing.layer.rows == 1 &&
                           rectified_[candidate.input.buffer] &&
                           dense.weights.size() >= kMinCompactBytes;
-    program.tasks = StreamingThreads(static_cast<int64_t>(packing.packed.bytes()), target_);
+    // Weights are only read, and neither thread has to fetch them from the other.
+    program.tasks = StreamingThreads(static_cast<int64_t>(packing.packed.bytes() / 4), target_);
     Finish(node, candidate, program);
     KernelFacts facts = {Name(program), node.op->multiply_accumulates(), program.tasks > 1, !real};
     node.operands = {candidate.input, graph::Reading(packing.packed), program.fusion.residual,

@@ -18,9 +18,6 @@ using FixedResize = portable::ResizeBilinear<int8_t, portable::FixedSampling>;
 
 enum ResizeOperand { kInput, kOutput, kScratch };
 
-// A thread takes about 10 us over this many outputs.
-constexpr int64_t kOutputsPerThread = 64'000;
-
 template <typename T>
 using Ranking = portable::Reduce<portable::IndexOfExtreme<T>, T, int32_t>;
 
@@ -132,8 +129,8 @@ void TuneResize(graph::Graph& graph, std::optional<graph::Uses>& uses, graph::No
   const auto* resize = node.As<portable::ResizeBilinear<T, Sampling>>();
   if (resize == nullptr) return;
   const auto [images, vertical, horizontal, channels] = *resize;
-  const auto threads = static_cast<int32_t>(
-      std::clamp<int64_t>(node.operands[kOutput].count() / kOutputsPerThread, 1, target.threads));
+  const auto threads =
+      StreamingThreads(node.operands[kOutput].count() * int64_t{sizeof(float)}, target);
   ResizeProgram<T, Weight> program = {
       kernel,
       Tabulate(vertical),

@@ -70,10 +70,10 @@ void StagedBands::Schedule(std::vector<Block> blocks, size_t weight_bytes, int t
   // Rows that bands share are converted twice, so a band is several windows tall.
   const int32_t limit =
       std::max(static_cast<int32_t>(budget / row_bytes), 4 * (rows.Span(1) - 1) / rows.stride);
-  const bool share_rows = std::ssize(blocks_) < threads || weight_bytes < rows.output * row_bytes;
   const int32_t step = columns.output == 1 ? kPositionStep : 1;
   band_height_ =
-      std::min(BandHeight(rows.output, limit, step, share_rows ? threads : 1), rows.output);
+      std::min(BandHeight(shape_, {limit, step, row_bytes, weight_bytes, blocks_.size()}, threads),
+               rows.output);
   bands_ = DivideRoundingUp(rows.output, band_height_);
   if (bands_ % threads != 0 && bands_ < 4 * threads) {
     slices_ = std::min(threads, static_cast<int>(blocks_.size()));

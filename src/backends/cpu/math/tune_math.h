@@ -38,9 +38,10 @@ inline uint8_t FlipOf(const graph::Operand& operand) {
   return operand.element == DataType::kUInt8 ? 0x80 : 0;
 }
 
-// How many threads pay off for a kernel that streams through this much memory.
+// How many threads pay off for a kernel that streams through this much memory. It takes
+// little, since that memory is mostly in their caches already.
 inline int32_t StreamingThreads(int64_t bytes, Target target) {
-  constexpr int64_t kBytesPerThread = 256 << 10;
+  constexpr int64_t kBytesPerThread = 64 << 10;
   return static_cast<int32_t>(std::clamp<int64_t>(bytes / kBytesPerThread, 1, target.threads));
 }
 
