@@ -170,7 +170,9 @@ void PruneChannels(graph::Graph& graph, int32_t granule) {
     if (chain.empty()) continue;
     if (chain[0]->As<Int8Conv>() != nullptr) {
       Prune<Int8Conv>(graph, chain, DeadCodes(graph, chain), granule);
-    } else {
+    } else if (const portable::ConvShape& shape = chain[0]->As<FloatConv>()->shape;
+               shape.rows.output * shape.columns.output > 1) {
+      // Looking at a dense layer's weights can take as long as many runs of it.
       Prune<FloatConv>(graph, chain, DeadValues(graph, chain), 2 * granule);
     }
   }
