@@ -99,6 +99,18 @@ def test_a_pool_whose_rows_do_not_divide_among_work_items(conforms, rng):
     conforms(g.output(g.op("AVERAGE_POOL_2D", x, padding="VALID", **window)))
 
 
+@pytest.mark.parametrize(("dtype", "side"), [("float32", 9), ("uint8", 3)])
+def test_few_pixels_and_a_depth_that_does_not_divide_among_work_items(conforms, rng, dtype, side):
+    net = RandomNetwork(rng, dtype)
+    x = net.graph.input(dtype, [1, side, 7, 147], net.quant())
+    conforms(net.graph.output(convolve(net, x, 22, 3)))
+
+
+def test_a_mean_of_many_pixels(conforms, rng):
+    net = RandomNetwork(rng, "float32")
+    conforms(net.graph.output(net.mean(net.graph.input("float32", [1, 37, 41, 6]))))
+
+
 def test_elementwise_chains_through_both_types(conforms, rng):
     g = Graph()
     x = g.input("float32", [3, 7])
@@ -114,7 +126,7 @@ def test_products_of_varying_matrices(conforms, rng, dtype, adjoint):
     g = Graph()
     quant = None if dtype == "float32" else Quant(0.01, 4)
     right = g.input(dtype, [2, 5, 19] if adjoint else [2, 19, 5], quant)
-    left = g.input(dtype, [2, 3, 19], quant)
+    left = g.input(dtype, [2, 7, 19], quant)
     conforms(g.output(g.op("BATCH_MATMUL", left, right, quant=quant and (0.1, 0), adj_y=adjoint)))
 
 

@@ -1,12 +1,28 @@
-"""What is OpenCL's own: what it takes, its cache of programs, and how it fails. It needs PoCL."""
+"""What is OpenCL's own: what it takes, its cache of programs, and how it fails."""
 
 import json
 import os
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import Graph
+from support import Graph, programs
+
+FOLDER = Path(__file__).parent
+
+
+@pytest.fixture
+def disguise(tmp_path):
+    """Builds disguise.cc with a macro, and gives the variable that makes Twite use it."""
+
+    def build(macro):
+        library = tmp_path / f"{macro}.so"
+        options = ["-shared", "-fPIC", f"-D{macro}", "-Wl,--no-as-needed", "-l:libOpenCL.so.1"]
+        programs.run("c++", FOLDER / "disguise.cc", *options, "-o", library)
+        return {"TWITE_OPENCL_LIBRARY": str(library)}
+
+    return build
 
 
 @pytest.fixture
@@ -80,21 +96,29 @@ def test_a_wrong_name_lists_the_right_ones(run):
         assert "no such device; the last is opencl:" in run(name, exit_code=2)
 
 
-def test_a_failed_build_gives_the_compilers_words(run, tmp_path):
-    message = run(exit_code=5, POCL_EXTRA_BUILD_FLAGS="-Dclip=7")
+def test_a_failed_build_gives_the_compilers_words(run, disguise, tmp_path):
+    message = run(exit_code=5, **disguise("BROKEN_COMPILER"))
     assert "opencl:0: the driver's compiler failed on a kernel" in message
-    assert "expected identifier" in message
+    assert "out of order" in message
     assert list((tmp_path / "cache" / "opencl").iterdir()) == []
 
 
-def test_programs_are_cached_privately_and_checked(run, tmp_path):
+def test_a_device_with_memory_of_its_own_conforms_at_the_edges(disguise, report):
+    variables = disguise("OWN_MEMORY")
+    assert not report("devices", env=os.environ | variables)["devices"][1]["shares_memory"]
+    cases = "pieces or state or shapes or instances"
+    suite = FOLDER / "test_conformance.py"
+    programs.run_python("-m", "pytest", suite, "-k", cases, variables=variables)
+
+
+def test_programs_are_cached_privately_and_checked(run, disguise, tmp_path):
     run()
     folder = tmp_path / "cache" / "opencl"
     [entry] = folder.iterdir()
     assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, entry)] == [0o700, 0o600]
 
     # With a compiler that cannot work, a run succeeds only if it uses the entry.
-    broken = {"POCL_EXTRA_BUILD_FLAGS": "-Dclip=7"}
+    broken = disguise("BROKEN_COMPILER")
     run(**broken)
     folder.chmod(0o777)
     run(exit_code=5, **broken)
