@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/uses.h"
 #include "kernels/portable/conv.h"
 #include "kernels/portable/elementwise.h"
@@ -43,9 +45,11 @@ bool NarrowAny(graph::Node& node, FloatRange clip) {
 }  // namespace
 
 void FuseClips(graph::Graph& graph) {
+  using Clip = portable::Unary<portable::Clip, float>;
+  if (std::ranges::none_of(graph.nodes, &graph::Node::As<Clip>)) return;
   const graph::Uses uses(graph);
   for (graph::Node& node : graph.nodes) {
-    const auto* clip = node.As<portable::Unary<portable::Clip, float>>();
+    const auto* clip = node.As<Clip>();
     graph::Node* producer = clip ? uses.PrivateProducer(node.operands[0]) : nullptr;
     if (producer == nullptr) continue;
     const graph::Operand& output = node.operands[1];

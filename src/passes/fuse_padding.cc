@@ -76,6 +76,7 @@ void FuseHybrid(const graph::Graph& graph, const graph::Uses& uses, graph::Node&
 }  // namespace
 
 void FusePadding(graph::Graph& graph) {
+  if (std::ranges::none_of(graph.nodes, &graph::Node::As<portable::Pad>)) return;
   const graph::Uses uses(graph);
   for (graph::Node& node : graph.nodes) {
     // One padding may follow another.

@@ -4,16 +4,14 @@ namespace twite::passes {
 
 void Optimize(graph::Graph& graph) {
   RemoveDeadNodes(graph);
-  for (const auto pass : {
-           QuantizeBeforeCopies,
-           FuseCopies,
-           FuseTables,
-           FuseClips,
-           FusePadding,
-       }) {
-    pass(graph);
-    RemoveDeadNodes(graph);
-  }
+  QuantizeBeforeCopies(graph);
+  FuseCopies(graph);
+  RemoveDeadNodes(graph);
+  FuseTables(graph);
+  RemoveDeadNodes(graph);
+  FuseClips(graph);
+  FusePadding(graph);
+  RemoveDeadNodes(graph);
 }
 
 }  // namespace twite::passes

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <optional>
 
 #include "graph/derived.h"
@@ -100,6 +101,10 @@ bool FitsNibbles(const graph::LazyBytes& weights) {
            }
            return graph::Notes{all < 16 ? 1 : 0};
          })[0] != 0;
+}
+
+int32_t SumOf(std::span<const int8_t> weights) {
+  return static_cast<int32_t>(std::accumulate(weights.begin(), weights.end(), uint32_t{0}));
 }
 
 void ToFloat16(std::span<const float> weights, uint16_t* halves) {

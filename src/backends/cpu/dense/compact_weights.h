@@ -17,6 +17,9 @@ simd::WeightFormat SmallestRealFormat(const graph::LazyBytes& weights, int32_t d
 // Whether int8 weights are all from -8 to 7.
 bool FitsNibbles(const graph::LazyBytes& weights);
 
+// It wraps.
+int32_t SumOf(std::span<const int8_t> weights);
+
 // These take weights that fit the format.
 
 void ToFloat16(std::span<const float> weights, uint16_t* halves);

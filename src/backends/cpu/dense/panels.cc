@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <numeric>
 #include <vector>
 
 #include "backends/cpu/conv/blocks.h"
@@ -91,8 +90,7 @@ class PanelWriter {
   }
 
   void WriteScale(int32_t lane) const {
-    const std::span<const int8_t> filter = Filter<int8_t>(lane);
-    const uint32_t sum = std::accumulate(filter.begin(), filter.end(), 0);
+    const uint32_t sum = SumOf(Filter<int8_t>(lane));
     if (dense_.kind == Kind::kHybrid) {
       row(simd::kFewRowsScales)[lane] = dense_.scales.as<uint32_t>()[first_ + lane];
       row(simd::kFewRowsWeightSums)[lane] = sum;

@@ -1,10 +1,10 @@
 #include "backends/cpu/math/map_step.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <typeindex>
-#include <unordered_map>
+#include <typeinfo>
 
 #include "backends/cpu/math/broadcast.h"
 #include "backends/cpu/math/tune_math.h"
@@ -41,29 +41,26 @@ void Reshape(Node& node, const portable::BroadcastShape& shape) {
 }
 
 struct Entry {
-  int index;
+  const std::type_info* type;
   void (*describe)(const Node& node, MapStep& step);
   void (*reshape)(Node& node, const portable::BroadcastShape& shape);
 };
 
 template <typename... Kernels>
-std::unordered_map<std::type_index, Entry> Index(simd::KernelList<Kernels...> /*list*/) {
-  const std::type_info* const types[] = {&typeid(graph::PortableOp<Kernels>)...};
-  constexpr decltype(Entry::describe) kDescribers[] = {Describe<Kernels>...};
-  constexpr decltype(Entry::reshape) kReshapers[] = {Reshape<Kernels>...};
-  std::unordered_map<std::type_index, Entry> entries;
-  for (int i = 0; i < std::ssize(types); ++i) {
-    entries.emplace(*types[i], Entry{i, kDescribers[i], kReshapers[i]});
-  }
-  return entries;
+constexpr auto Index(simd::KernelList<Kernels...> /*list*/) {
+  return std::array{
+      Entry{&typeid(graph::PortableOp<Kernels>), Describe<Kernels>, Reshape<Kernels>}...};
 }
 
+constexpr auto kEntries = Index(simd::VectorizedKernels());
+
+// Passes ask this of every node, so it compares addresses and not names. One library makes them
+// all.
 const Entry* Find(const Node& node) {
-  static const auto kEntries = Index(simd::VectorizedKernels());
   if (!node.op) return nullptr;
   const graph::Op& op = *node.op;
-  const auto found = kEntries.find(typeid(op));
-  return found == kEntries.end() ? nullptr : &found->second;
+  const auto* const found = std::ranges::find(kEntries, &typeid(op), &Entry::type);
+  return found == kEntries.end() ? nullptr : found;
 }
 
 bool IsConstantTable(const graph::Graph& graph, const Node& node) {
@@ -171,7 +168,7 @@ void FlipTableOperand(graph::Graph& graph, Node& node, bool output) {
 MapStep ToMapStep(const graph::Graph& graph, const Node& node, const simd::MapKernels& kernels) {
   const Entry* entry = Find(node);
   if (entry == nullptr) return TableStep(graph, node, kernels);
-  MapStep step = {.function = kernels.vectorized[entry->index], .operation = node.op};
+  MapStep step = {.function = kernels.vectorized[entry - kEntries.data()], .operation = node.op};
   entry->describe(node, step);
   step.settings.a_flip = FlipOf(node.operands[0]);
   step.settings.b_flip = FlipOf(node.operands[step.inputs - 1]);

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <optional>
 
+#include "backends/cpu/dense/compact_weights.h"
 #include "backends/cpu/recurrent/extended_lstm.h"
 #include "backends/cpu/recurrent/packing.h"
 #include "backends/cpu/recurrent/tune_recurrent.h"
@@ -29,8 +30,7 @@ std::optional<std::vector<int32_t>> Offsets(const graph::LazyBytes& weights, int
       graph::Analyze(graph::Recipe("row sums", weights, rows), bounds, [&] {
         graph::Notes sums(rows);
         for (int32_t row = 0; row < rows; ++row) {
-          const auto own = weights.as<int8_t>().subspan(row * depth, depth);
-          sums[row] = std::accumulate(own.begin(), own.end(), 0);
+          sums[row] = SumOf(weights.as<int8_t>().subspan(row * depth, depth));
         }
         return sums;
       });

@@ -9,13 +9,23 @@ namespace {
 
 constexpr int kRowBytes = kSequenceVectors * kVectorBytes;
 
+// What every position of a block needs. Loading it each time would take longer than multiplying.
+struct Header {
+  HWY_INLINE Header(const uint8_t* block, int32_t zero_point, int v)
+      : bias(Int8Step::LoadSum(block + v * kVectorBytes)),
+        rescaler(block + kRowBytes + v * kVectorBytes, kRowBytes, zero_point) {}
+
+  IntVector bias;
+  Rescaler rescaler;
+};
+
 // `load` gives the block's channels at a place in the input.
 template <typename Load>
 HWY_INLINE ByteVector Position(const SequenceJob& job, const uint8_t* input, const uint8_t* block,
-                               const Load& load) {
+                               const Header (&headers)[kSequenceVectors], const Load& load) {
   IntVector sums[kSequenceVectors];
   TWITE_UNROLL
-  for (int v = 0; v < kSequenceVectors; ++v) sums[v] = Int8Step::LoadSum(block + v * kVectorBytes);
+  for (int v = 0; v < kSequenceVectors; ++v) sums[v] = headers[v].bias;
   const uint8_t* weights = block + kInt8HeaderRows * kRowBytes;
   for (int32_t first = 0; first < job.taps; first += 4, weights += kRowBytes) {
     // Taps past the last read it again, and meet weights of zero.
@@ -34,10 +44,7 @@ HWY_INLINE ByteVector Position(const SequenceJob& job, const uint8_t* input, con
     add(3, words.fourth);
   }
   TWITE_UNROLL
-  for (int v = 0; v < kSequenceVectors; ++v) {
-    sums[v] = Rescaler(block + kRowBytes + v * kVectorBytes, kRowBytes, job.int8.zero_point)
-                  .Apply<false>(sums[v]);
-  }
+  for (int v = 0; v < kSequenceVectors; ++v) sums[v] = headers[v].rescaler.Apply<false>(sums[v]);
   return ClampAndFlip(PackBlocks(sums[0], sums[1], sums[2], sums[3]), job.int8);
 }
 
@@ -49,19 +56,22 @@ TWITE_FLATTEN HWY_NOINLINE void Depthwise(const SequenceJob& given) {
   const uint8_t* block = job.blocks;
   for (int32_t first = 0; first < job.channels; first += kVectorBytes, block += block_bytes) {
     const int count = HWY_MIN(job.channels - first, kVectorBytes);
+    const int32_t zero = job.int8.zero_point;
+    const Header headers[] = {
+        {block, zero, 0}, {block, zero, 1}, {block, zero, 2}, {block, zero, 3}};
     for (ptrdiff_t position = 0; position < job.positions; ++position) {
       const uint8_t* const input = job.input + position * job.position_step + first;
       uint8_t* const output = job.output + position * job.channels + first;
       if (count == kVectorBytes) {
         const auto load = [](const uint8_t* from) { return hn::LoadU(Bytes(), from); };
-        hn::StoreU(Position(job, input, block, load), Bytes(), output);
+        hn::StoreU(Position(job, input, block, headers, load), Bytes(), output);
         continue;
       }
       const auto load = [&](const uint8_t* from) {
         const bool whole = kVectorBytes < 64 && end - from >= kVectorBytes;
         return whole ? hn::LoadU(Bytes(), from) : LoadFirst(from, count);
       };
-      StorePiece<kVectorBytes, 0>(Position(job, input, block, load), output, count);
+      StorePiece<kVectorBytes, 0>(Position(job, input, block, headers, load), output, count);
     }
   }
 }
