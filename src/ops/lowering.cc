@@ -63,6 +63,9 @@ graph::LazyBytes Contents(const tflite::Tensor& tensor) {
   const size_t size = UnpackedType(tensor).bytes();
   const auto fill = [stored, size, &tensor](std::byte* out) {
     stored.data();  // Has it checked.
+    if (!tensor.sparsity && BitsPerElement(tensor.element) < 8) {
+      return tflite::UnpackCodes(tensor.data.span(), tensor.element, {out, size});
+    }
     std::memcpy(out, tflite::DenseData(tensor).data(), size);
   };
   if (tensor.element != kBool) return graph::Defer(recipe, size, fill);

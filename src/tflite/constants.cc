@@ -1,7 +1,9 @@
 #include "tflite/constants.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "base/addresses.h"
 #include "tflite/sparsity.h"
@@ -25,10 +27,20 @@ void UnpackCodes(std::span<const std::byte> packed, DataType type, std::span<std
   const int bits = BitsPerElement(type);
   const int mask = (1 << bits) - 1;
   const int sign = type == DataType::kUInt4 ? 0 : 1 << (bits - 1);
-  for (size_t i = 0; i < codes.size(); ++i) {
-    const size_t bit = i * bits;
-    const int code = std::to_integer<int>(packed[bit / 8] >> (bit % 8)) & mask;
-    codes[i] = static_cast<std::byte>((code ^ sign) - sign);
+  // The codes in each byte. All four entries are stored, and the next byte's overwrite any spare.
+  std::array<std::array<std::byte, 4>, 256> table = {};
+  const size_t each = 8 / bits;
+  for (int byte = 0; byte < 256; ++byte) {
+    for (size_t i = 0; i < each; ++i) {
+      table[byte][i] = static_cast<std::byte>(((byte >> i * bits & mask) ^ sign) - sign);
+    }
+  }
+  size_t done = 0;
+  for (size_t byte = 0; done + 4 <= codes.size(); ++byte, done += each) {
+    std::memcpy(&codes[done], table[std::to_integer<uint8_t>(packed[byte])].data(), 4);
+  }
+  for (; done < codes.size(); ++done) {
+    codes[done] = table[std::to_integer<uint8_t>(packed[done / each])][done % each];
   }
 }
 

@@ -28,6 +28,7 @@ class StridedCopy {
       outer_.push_back({loop.extent, loop.input_stride * size, loop.output_stride * size});
     }
     plane_.bytes = copy.run_bytes();
+    if (copy.run == 1 && ChooseChannels(kernels)) return;
     if (ChooseTranspose()) {
       kernel_ = kernels.transpose(plane_.bytes);
       return;
@@ -54,6 +55,27 @@ class StridedCopy {
     const Loop taken = *loop;
     outer_.erase(loop);
     return taken;
+  }
+
+  bool ChooseChannels(const simd::MoveKernels& kernels) {
+    const auto bytes = static_cast<ptrdiff_t>(plane_.bytes);
+    if (bytes != 1 && bytes != 4) return false;
+    for (auto channel = outer_.begin(); channel != outer_.end(); ++channel) {
+      const ptrdiff_t count = channel->extent;
+      const bool to_pixels = channel->output_stride == bytes;
+      if (count < 2 || count > 4 || (!to_pixels && channel->input_stride != bytes)) continue;
+      const auto is_pixels = [&](const Loop& loop) {
+        return loop.extent >= simd::kMinPixels &&
+               loop.input_stride == (to_pixels ? bytes : count * bytes) &&
+               loop.output_stride == (to_pixels ? count * bytes : bytes);
+      };
+      if (std::ranges::none_of(outer_, is_pixels)) continue;
+      plane_.rows = Take(channel);
+      plane_.columns = Take(std::ranges::find_if(outer_, is_pixels));
+      kernel_ = (to_pixels ? kernels.to_pixels : kernels.to_planes)(bytes, count);
+      return true;
+    }
+    return false;
   }
 
   bool ChooseTranspose() {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/simd/interleaved.h"
 #include "kernels/simd/math/lanes.h"
 
 namespace twite::simd {
@@ -165,6 +166,42 @@ void Transpose(const MovePlane& plane, const uint8_t* input, uint8_t* output) {
   }
 }
 
+// Between planes and pixels of a few channels. The last vector overlaps its neighbour.
+template <typename T, int kChannels, bool kToPixels>
+TWITE_FLATTEN void TransposeChannels(const MovePlane& plane, const uint8_t* input,
+                                     uint8_t* output) {
+  const hn::ScalableTag<T> lanes;
+  constexpr ptrdiff_t kStep = kVectorBytes / sizeof(T);
+  const ptrdiff_t pixels = plane.columns.extent;
+  const ptrdiff_t pitch = kToPixels ? plane.rows.input_stride : plane.rows.output_stride;
+  for (ptrdiff_t next = 0; next < pixels; next += kStep) {
+    const ptrdiff_t at = HWY_MIN(next, pixels - kStep) * sizeof(T);
+    hn::Vec<decltype(lanes)> channels[kChannels];
+    if constexpr (!kToPixels)
+      LoadChannels(lanes, reinterpret_cast<const T*>(input + at * kChannels), channels);
+    TWITE_UNROLL
+    for (int i = 0; i < kChannels; ++i) {
+      if constexpr (kToPixels) {
+        channels[i] = hn::BitCast(lanes, hn::LoadU(Bytes(), input + i * pitch + at));
+      } else {
+        hn::StoreU(hn::BitCast(Bytes(), channels[i]), Bytes(), output + i * pitch + at);
+      }
+    }
+    if constexpr (kToPixels)
+      StoreChannels(channels, lanes, reinterpret_cast<T*>(output + at * kChannels));
+  }
+}
+
+template <bool kToPixels>
+MoveKernel ChooseChannels(size_t bytes, ptrdiff_t channels) {
+  static constexpr MoveKernel kKernels[2][3] = {
+      {TransposeChannels<uint8_t, 2, kToPixels>, TransposeChannels<uint8_t, 3, kToPixels>,
+       TransposeChannels<uint8_t, 4, kToPixels>},
+      {TransposeChannels<uint32_t, 2, kToPixels>, TransposeChannels<uint32_t, 3, kToPixels>,
+       TransposeChannels<uint32_t, 4, kToPixels>}};
+  return kKernels[bytes / 4][channels - 2];
+}
+
 MoveKernel ChooseTranspose(size_t bytes) {
   if (bytes <= 2) return bytes == 1 ? Transpose<uint8_t> : Transpose<uint16_t>;
   return bytes == 4 ? Transpose<uint32_t> : Transpose<uint64_t>;
@@ -175,6 +212,7 @@ MoveKernel ChooseTranspose(size_t bytes) {
 template <>
 const MoveKernels& CompiledFor<MoveKernels, kTargetIsa>() {
   static constexpr MoveKernels kKernels = {ChooseRuns<Strided>,       ChooseTranspose,
+                                           ChooseChannels<true>,      ChooseChannels<false>,
                                            MoveAlternateWords<false>, MoveAlternateWords<true>,
                                            ChooseRuns<Picked>,        AllBelow};
   return kKernels;

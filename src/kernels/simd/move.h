@@ -27,6 +27,7 @@ using PickKernel = void (*)(const uint8_t* input, const int32_t* picks, int32_t 
 
 // The side of a transposed tile, in bytes.
 inline constexpr ptrdiff_t kTileBytes = 16;
+inline constexpr ptrdiff_t kMinPixels = 64;
 
 struct MoveKernels {
   // For any plane with runs of this size.
@@ -34,6 +35,10 @@ struct MoveKernels {
   // For runs of 1, 2, 4 or 8 bytes that are neighbours down a column of the input and along a row
   // of the output. Both extents must be at least a tile's.
   MoveKernel (*transpose)(size_t bytes);
+  // For runs of 1 or 4 bytes, 2 to 4 rows that are channels, and at least kMinPixels columns. On
+  // one side a row's runs are neighbours, and on the other all runs are, pixel after pixel.
+  MoveKernel (*to_pixels)(size_t bytes, ptrdiff_t channels);
+  MoveKernel (*to_planes)(size_t bytes, ptrdiff_t channels);
   // For runs of 4 bytes that are neighbours along a row on one side, and 8 bytes apart on the
   // other.
   MoveKernel from_alternate_words;

@@ -51,6 +51,18 @@ def test_alternate_words(rng, target, length):
     assert_outputs_agree(target().run(g), [data[..., 0], data[..., 1], data[..., ::-1]])
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_between_planes_and_pixels(rng, target, dtype):
+    for channels, width in [(2, 8), (3, 9), (3, 1001), (4, 31)]:
+        pixels = random_array(rng, dtype, [2, 8, width, channels])
+        planes = pixels.transpose(0, 3, 1, 2).copy()
+        g = Graph()
+        g.output(g.op("TRANSPOSE", g.input(pixels), [0, 3, 1, 2]))
+        g.output(g.op("TRANSPOSE", g.input(planes), [0, 2, 3, 1]))
+        for ours, expected in zip(target(3).run(g), [planes, pixels], strict=True):
+            np.testing.assert_array_equal(ours, expected)
+
+
 def test_runs_of_every_length(rng, isa):
     for length in [*range(1, 70), 127, 128, 129, 1024]:
         data = random_array(rng, "int8", [9, 3, length])

@@ -150,6 +150,14 @@ def test_int16_sums_past_32_bits(depth, target):
     assert_agrees(g, TFLM, engine=target())
 
 
+@pytest.mark.parametrize("types", [INT8_PER_CHANNEL, UINT8], ids=str)
+def test_narrow_groups(types, rng, target):
+    for groups, depth, outputs in [(8, 4, 4), (6, 2, 3), (9, 1, 2), (7, 3, 1), (4, 8, 8)]:
+        layer = Layer(rng, types, [2, 6, 5, groups * depth], [groups * outputs, 3, 3, depth])
+        g = finished(layer, "CONV_2D", {"padding": "SAME"})
+        assert_agrees(g, LITERT_REF, engine=target())
+
+
 @pytest.mark.parametrize("channels", [2, 3, 5, 8])
 @pytest.mark.parametrize("padding", ["SAME", "VALID"])
 def test_depthwise_with_few_channels(padding, channels, rng, isa):

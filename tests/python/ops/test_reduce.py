@@ -96,6 +96,16 @@ def test_index_of_extreme(rng, isa, op, dtype):
     assert_agrees(g, LITERT_REF)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+def test_indices_in_very_short_rows(rng, target, dtype):
+    g = Graph()
+    for op, extent in itertools.product(["ARG_MAX", "ARG_MIN"], [2, 3, 4]):
+        data = rng.choice([0, 1, 127, 128, 255], [53, extent]).astype(dtype)  # With many ties.
+        x = g.input(data, quant=None if dtype == "float32" else (0.5, 3))
+        g.output(g.op(op, x, [1], dtype="int32", output_type="int32"))
+    assert_agrees(g, LITERT_REF, engine=target())
+
+
 def test_the_index_in_an_empty_axis_is_refused():
     g = Graph()
     g.output(g.op("ARG_MAX", g.input("float32", [2, 0]), [1], dtype="int32", output_type="int32"))

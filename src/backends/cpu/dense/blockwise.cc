@@ -1,6 +1,5 @@
 // Dense layers with 4-bit weights and a scale for each block. The weights stay 4-bit in memory.
 #include <algorithm>
-#include <numeric>
 
 #include "backends/cpu/conv/schedule.h"
 #include "backends/cpu/dense/compact_weights.h"
@@ -72,7 +71,7 @@ void Fill(const graph::Graph& graph, const graph::Node& node, const BlockwisePro
     size_t word = header + simd::kPanelHeaderRows * lanes;
     double total = 0;
     for (int32_t block = 0; block < dense.blocks; ++block, ++scale) {
-      total += double{*scale} * std::accumulate(weights, weights + dense.block_size, 0);
+      total += double{*scale} * SumOf({weights, weights + dense.block_size});
       for (int32_t i = 0; i < dense.block_size; i += 8, weights += 8, word += lanes) {
         words[word] = ToNibbles(weights);
       }

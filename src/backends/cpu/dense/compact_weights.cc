@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -124,12 +123,6 @@ float ToScaledInt8(std::span<const float> weights, int8_t* codes) {
   const float inverse = 1 / scale.value_or(1);
   for (const float weight : weights) *codes++ = static_cast<int8_t>(NearestWhole(weight * inverse));
   return scale.value_or(1);
-}
-
-uint32_t ToNibbles(const int8_t* weights) {
-  uint32_t pair[2];
-  std::memcpy(pair, weights, sizeof(pair));
-  return (pair[0] & 0x0f0f0f0f) | (pair[1] << 4 & 0xf0f0f0f0);
 }
 
 }  // namespace twite::cpu

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "graph/lazy_bytes.h"
@@ -28,6 +29,10 @@ void ToFloat16(std::span<const float> weights, uint16_t* halves);
 float ToScaledInt8(std::span<const float> weights, int8_t* codes);
 
 // Eight weights: the first four in the bytes' low halves, and the rest in the high ones.
-uint32_t ToNibbles(const int8_t* weights);
+inline uint32_t ToNibbles(const int8_t* weights) {
+  uint32_t pair[2];
+  std::memcpy(pair, weights, sizeof(pair));
+  return (pair[0] & 0x0f0f0f0f) | (pair[1] << 4 & 0xf0f0f0f0);
+}
 
 }  // namespace twite::cpu

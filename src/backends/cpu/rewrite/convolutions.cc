@@ -5,6 +5,7 @@
 #include "backends/cpu/rewrite/arithmetic.h"
 #include "backends/cpu/rewrite/sweep.h"
 #include "graph/conv.h"
+#include "graph/derived.h"
 #include "graph/movement.h"
 #include "kernels/portable/functions.h"
 #include "kernels/portable/resize.h"
@@ -136,6 +137,42 @@ void TrimConvolution(Sweep& sweep, Node& node) {
   part.buffer = Reshape(sweep, node, *shape).buffer;
   if (copy != nullptr) *reader = PlainCopy(*reader, part, reader->operands[1]);
   sweep.Changed(*reader);
+}
+
+// Floats are left alone, as a NaN would spread through the weights of zero.
+void MergeGroups(Sweep& sweep, Node& node) {
+  graph::Graph& graph = sweep.graph();
+  const auto* found = graph::ConvWithConstants<Int8Conv>(graph, &node);
+  if (found == nullptr || found->shape.groups == 1 || graph::IsDepthwise(found->shape) ||
+      found->shape.filter_size() == 0) {
+    return;
+  }
+  Int8Conv conv = *found;
+  const int32_t outputs = conv.shape.output_channels / conv.shape.groups;
+  const int32_t depth = conv.shape.depth();
+  int32_t factor = simd::TraitsOf(sweep.target().isa).lanes / std::max({outputs, depth, 1});
+  while (factor > 1 && conv.shape.groups % factor != 0) --factor;
+  const graph::LazyBytes weights = graph.Lazy(node.operands[kWeights]);
+  if (factor < 2 || outputs == 0 || weights.size() > size_t{INT32_MAX} / factor) return;
+
+  const size_t runs = weights.size() / depth;
+  const size_t group_runs = runs / conv.shape.groups;
+  const int32_t zero = conv.arithmetic.weight_zero_point;
+  const auto fill = [=](std::byte* out) {
+    std::memset(out, zero, weights.size() * factor);
+    for (size_t run = 0; run < runs; ++run) {
+      std::memcpy(out + (run * factor + run / group_runs % factor) * depth,
+                  weights.data() + run * depth, depth);
+    }
+  };
+  conv.shape.groups /= factor;
+  node.operands[kWeights] = graph::Reading(graph.AddConstant(
+      {DataType::kInt8,
+       {conv.shape.output_channels, conv.shape.rows.taps, conv.shape.columns.taps, factor * depth}},
+      graph::Defer(graph::Recipe("merged groups", weights, depth, group_runs, factor, zero),
+                   weights.size() * factor, fill)));
+  node.SetKernel(conv);
+  sweep.Changed(node);
 }
 
 // Each output of a resize is a weighted mean of its inputs, so a linear layer commutes with it.

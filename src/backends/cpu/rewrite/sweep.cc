@@ -77,10 +77,11 @@ void Rewrite(graph::Graph& graph, Target target) {
   for (int count = 0; count < kMaxSweeps; ++count) {
     Sweep sweep(graph, target);
     for (Node& node : graph.nodes) {
-      for (const auto rule : {FuseLayerNorm, FuseSwish, NarrowBroadcasts, SimplifyScalarArithmetic,
-                              FoldIntoLayer, BatchDenseLayers, RestoreDilation, TrimConvolution,
-                              ConvolveBeforeResize, ConvolvePooledBranchOnce, SinkPastElementwise,
-                              SinkPastPadding, TransposeProduct, RepeatPixels, DropSkippedPixels}) {
+      for (const auto rule :
+           {FuseLayerNorm, FuseSwish, NarrowBroadcasts, SimplifyScalarArithmetic, FoldIntoLayer,
+            BatchDenseLayers, RestoreDilation, TrimConvolution, MergeGroups, ConvolveBeforeResize,
+            ConvolvePooledBranchOnce, SinkPastElementwise, SinkPastPadding, TransposeProduct,
+            RepeatPixels, DropSkippedPixels}) {
         if (sweep.Visible(&node)) rule(sweep, node);
       }
     }

@@ -102,6 +102,8 @@ void BatchDenseLayers(Sweep& sweep, graph::Node& node);
 void RestoreDilation(Sweep& sweep, graph::Node& node);
 // From a convolution whose last rows or columns are cropped.
 void TrimConvolution(Sweep& sweep, graph::Node& node);
+// Narrow groups of an int8 convolution share a vector, with weights of zero between them.
+void MergeGroups(Sweep& sweep, graph::Node& node);
 // A 1x1 convolution goes before the enlargement of its input.
 void ConvolveBeforeResize(Sweep& sweep, graph::Node& node);
 

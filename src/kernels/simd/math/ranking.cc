@@ -1,4 +1,5 @@
 // The index of the largest or the smallest element.
+#include "kernels/simd/interleaved.h"
 #include "kernels/simd/math/lanes.h"
 #include "kernels/simd/math/reduce.h"
 
@@ -87,14 +88,35 @@ HWY_INLINE void IndexColumns(const T* input, int32_t extent, int32_t inner, cons
   }
 }
 
+// For at least a vector of very short rows, one in each lane. `score` makes larger better.
+template <int kExtent, typename T, typename Score>
+HWY_INLINE void IndexShortRows(const T* input, int32_t rows, const Score& score, int32_t* output) {
+  const hn::Rebind<T, Int32s> stored;
+  for (ptrdiff_t next = 0; next < rows; next += kLanes) {
+    const ptrdiff_t first = HWY_MIN(next, rows - kLanes);
+    hn::Vec<decltype(stored)> columns[kExtent];
+    LoadChannels(stored, input + first * kExtent, columns);
+    Leaders<decltype(score(columns[0]))> leaders = {score(columns[0]), Splat(0)};
+    TWITE_UNROLL
+    for (int i = 1; i < kExtent; ++i) leaders.Offer(score(columns[i]), Splat(i));
+    hn::StoreU(leaders.index, Int32s(), output + first);
+  }
+}
+
 // As in the reference, a NaN wins only if it is first.
 template <typename Load>
-HWY_INLINE int32_t IndexInRow(const float* row, int32_t extent, const Load& load) {
-  const FloatVector first = hn::Set(Floats(), hn::GetLane(load(row, Fewer(extent, kLanes))));
+HWY_INLINE int32_t IndexInRow(const float* row, int32_t extent, const float* end,
+                              const Load& load) {
+  const auto readable = [&](ptrdiff_t at, int32_t lanes) {
+    return end - row - at >= kLanes ? kLanes : lanes;
+  };
+  const FloatVector first =
+      hn::Set(Floats(), hn::GetLane(load(row, readable(0, Fewer(extent, kLanes)))));
   Leaders<FloatVector> leaders = {first, Splat(0)};
   ForEachVector<kLanes>(extent, [&](ptrdiff_t at, int32_t lanes) {
-    leaders.Offer(hn::IfThenElse(hn::FirstN(Floats(), lanes), load(row + at, lanes), first),
-                  hn::Add(hn::Iota(Int32s(), 0), Splat(static_cast<int32_t>(at))));
+    leaders.Offer(
+        hn::IfThenElse(hn::FirstN(Floats(), lanes), load(row + at, readable(at, lanes)), first),
+        hn::Add(hn::Iota(Int32s(), 0), Splat(static_cast<int32_t>(at))));
   });
   const auto beaten = hn::Lt(leaders.best, hn::MaxOfLanes(Floats(), leaders.best));
   return hn::GetLane(hn::MinOfLanes(
@@ -108,17 +130,25 @@ TWITE_FLATTEN void IndexOfExtreme(const Items& items) {
   const auto [outer, extent, inner] = kernel.shape;
   const bool largest = kernel.reducer.largest;
   const uint8_t flip = items.input_flip ^ (largest ? 0 : 0xFF);
-  const auto load = [flip, sign = Splat(largest ? 0.0F : -0.0F)](const T* from, int32_t count) {
+  const hn::Rebind<T, Int32s> stored;
+  const auto score = [&, sign = Splat(largest ? 0.0F : -0.0F)](auto values) TWITE_INLINE_LAMBDA {
     if constexpr (sizeof(T) == 1) {
-      return LoadWide(from, count, flip);
+      return hn::PromoteTo(Int32s(), values ^ hn::Set(stored, static_cast<T>(flip)));
     } else {
-      return hn::Xor(LoadWide(from, count), sign);
+      return values ^ sign;
     }
   };
+  const auto load = [&](const T* from, int32_t count)
+                        TWITE_INLINE_LAMBDA { return score(LoadSome(stored, from, count)); };
   const ptrdiff_t size = ptrdiff_t{extent} * inner;
   const T* input = static_cast<const T*>(items.input) + items.first * size;
   const T* end = static_cast<const T*>(items.input) + outer * size;
   int32_t* output = static_cast<int32_t*>(items.output) + ptrdiff_t{items.first} * inner;
+  if (inner == 1 && items.count >= kLanes) {
+    if (extent == 2) return IndexShortRows<2>(input, items.count, score, output);
+    if (extent == 3) return IndexShortRows<3>(input, items.count, score, output);
+    if (extent == 4) return IndexShortRows<4>(input, items.count, score, output);
+  }
   // As for the classes of each pixel. Knowing the range, the compiler leaves no branch in this
   // loop.
   if (sizeof(T) == 1 && inner == 1 && extent > 16 && extent <= 32) {
@@ -136,7 +166,7 @@ TWITE_FLATTEN void IndexOfExtreme(const Items& items) {
                              reinterpret_cast<const uint8_t*>(end))
                     .index;
     } else {
-      *output = IndexInRow(input, extent, load);
+      *output = IndexInRow(input, extent, end, load);
     }
   }
 }
