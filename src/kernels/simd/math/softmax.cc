@@ -182,8 +182,7 @@ class Int8Rows {
   HWY_INLINE void Short(const uint8_t* input, uint8_t* output, int32_t rows) const {
     const ptrdiff_t depth = depth_;
     const ptrdiff_t count = (depth + 3) / 4;
-    alignas(kVectorBytes) uint8_t words[kLongRow / 4][kVectorBytes];
-    for (ptrdiff_t i = 0; i < count; ++i) hn::Store(hn::Zero(Bytes()), Bytes(), words[i]);
+    alignas(kVectorBytes) uint8_t words[kLongRow / 4][kVectorBytes] = {};
     ForEachWord(rows, [&](ptrdiff_t word, ptrdiff_t lane, ptrdiff_t at, auto bytes) {
       Move(words[word] + lane * kWordBytes, input + at, bytes);
     });
