@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "cli/failure.h"
 #include "cli/numbers.h"
-#include "io/text.h"
+#include "runtime/compiled_model.h"
 
 namespace twite::cli {
 namespace {
@@ -109,14 +109,7 @@ Model LoadModel(const std::string& path, const SessionOptions& options) {
 }
 
 int SubgraphOf(const Model& model, const std::string& key) {
-  if (key.empty()) return 0;
-  std::vector<std::string> keys;
-  for (const Signature& signature : model.signatures()) {
-    if (signature.key == key) return signature.subgraph;
-    keys.push_back(io::Printable(signature.key));
-  }
-  BadArgument("there is no signature '{}'; the model has {}", key,
-              keys.empty() ? "none" : Join(keys));
+  return CompiledOf(model)->ChooseSignature(key).subgraph;
 }
 
 io::Metadata ReadMetadataOrWarn(const Model& model, int subgraph) {

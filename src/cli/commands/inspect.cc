@@ -11,6 +11,8 @@
 #include "cli/output/package.h"
 #include "cli/output/plan.h"
 #include "cli/session.h"
+#include "runtime/compiled_model.h"
+#include "runtime/port.h"
 
 namespace twite::cli {
 namespace {
@@ -43,15 +45,13 @@ struct Inspection {
   std::vector<EdgeTpuNode> edgetpu;
 };
 
-std::vector<Port> ListPorts(const SubgraphInfo& graph, const std::vector<int>& tensors,
+std::vector<Port> ListPorts(const tflite::Subgraph& graph, const std::vector<int>& tensors,
                             const std::vector<Signature::Port>& names,
                             std::vector<io::TensorMetadata> metadata) {
   metadata.resize(tensors.size());
   std::vector<Port> ports;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const TensorInfo& tensor = graph.tensors[tensors[i]];
-    const auto named = std::ranges::find(names, tensors[i], &Signature::Port::tensor);
-    ports.push_back({named == names.end() ? tensor.name : named->name, tensor, metadata[i]});
+  for (const runtime::Port& port : runtime::MakePorts("tensor", graph, tensors, names)) {
+    ports.push_back({port.name(), graph.tensors[port.info().index], metadata[ports.size()]});
   }
   return ports;
 }
@@ -79,20 +79,13 @@ void Compile(Inspection& found, const SessionOptions& options) {
 
 Inspection Examine(const InspectOptions& options) {
   Inspection found = {LoadModel(options.model, options.session)};
-  const std::string& key = options.session.instance.signature;
-  const int subgraph = SubgraphOf(found.model, key);
-  found.graph = ValueOrThrow(found.model.subgraph(subgraph));
-  found.metadata = ReadMetadataOrWarn(found.model, subgraph);
-  Signature names;
-  for (const Signature& signature : found.model.signatures()) {
-    if (key.empty() ? signature.subgraph == 0 : signature.key == key) {
-      names = signature;
-      break;
-    }
-  }
-  found.inputs = ListPorts(found.graph, found.graph.inputs, names.inputs, found.metadata.inputs);
-  found.outputs =
-      ListPorts(found.graph, found.graph.outputs, names.outputs, found.metadata.outputs);
+  const CompiledModel& compiled = *CompiledOf(found.model);
+  const Signature names = compiled.ChooseSignature(options.session.instance.signature);
+  const tflite::Subgraph& file = compiled.Subgraph(names.subgraph);
+  found.graph = ValueOrThrow(found.model.subgraph(names.subgraph));
+  found.metadata = ReadMetadataOrWarn(found.model, names.subgraph);
+  found.inputs = ListPorts(file, file.inputs, names.inputs, found.metadata.inputs);
+  found.outputs = ListPorts(file, file.outputs, names.outputs, found.metadata.outputs);
   found.operators = CountOperators(found.model);
   found.edgetpu = ReadEdgeTpuNodes(found.model);
   found.obstacle = Catch([&] { Compile(found, options.session); });
@@ -101,11 +94,9 @@ Inspection Examine(const InspectOptions& options) {
 }
 
 template <typename T>
-std::vector<std::string> AsTexts(const std::vector<T>& values) {
-  std::vector<std::string> texts;
-  texts.reserve(values.size());
-  for (const T& value : values) texts.push_back(Format("{}", value));
-  return texts;
+std::string WithCommas(const std::vector<T>& values) {
+  return JoinAs(
+      values, [](const T& value) { return Format("{}", value); }, ",");
 }
 
 std::vector<std::string> Names(const std::vector<Signature::Port>& ports) {
@@ -130,8 +121,8 @@ std::string Remarks(const Port& port) {
   }
   if (const io::Normalization& normalization = port.metadata.normalization;
       !normalization.empty()) {
-    remarks.push_back(Format("mean {}, std {}", Join(AsTexts(normalization.mean), ","),
-                             Join(AsTexts(normalization.deviation), ",")));
+    remarks.push_back(Format("mean {}, std {}", WithCommas(normalization.mean),
+                             WithCommas(normalization.deviation)));
   }
   if (port.metadata.sample_rate > 0) remarks.push_back(Format("{} Hz", port.metadata.sample_rate));
   if (!port.metadata.label_file.empty()) remarks.push_back("labels in " + port.metadata.label_file);
@@ -155,8 +146,8 @@ void PrintNodes(const SubgraphInfo& graph) {
   table.Add({"node", "operator", "reads", "writes", "type", "name"});
   for (size_t i = 0; i < graph.operators.size(); ++i) {
     const OperatorInfo& node = graph.operators[i];
-    std::vector<std::string> cells = {Format("{}", i), node.name, Join(AsTexts(node.inputs), ","),
-                                      Join(AsTexts(node.outputs), ",")};
+    std::vector<std::string> cells = {Format("{}", i), node.name, WithCommas(node.inputs),
+                                      WithCommas(node.outputs)};
     if (!node.outputs.empty() && node.outputs[0] >= 0) {
       const TensorInfo& output = graph.tensors[node.outputs[0]];
       cells.insert(cells.end(), {ToString(output), Shorten(output.name, 60)});

@@ -63,6 +63,15 @@ def test_inspect(dense, report, twite_command):
     assert "serve  (features) -> (logits)" in text
 
 
+def test_inspect_gives_both_names_of_an_output_that_is_listed_twice(save, report, refused):
+    g = Graph()
+    x = g.input("float32", [1])
+    y = g.op("NEG", x)
+    g.output(y, y).signature("serve", {"x": x}, {"a": y, "b": y})
+    assert [port["name"] for port in report("inspect", save(g))["outputs"]] == ["a", "b"]
+    assert 'the model has "serve"' in refused("inspect", save(g), "--signature", "absent")
+
+
 def test_inspect_describes_a_model_that_cannot_run(unknown_operators, report, twite_command):
     found = report("inspect", unknown_operators, "--nodes")
     assert (found["runs"], found["obstacle"]["code"]) == (False, "unsupported")
