@@ -42,6 +42,24 @@ def test_dependencies_point_downward():
     assert upward == []
 
 
+def test_no_two_classes_share_a_name():
+    """The linker would silently give both one destructor, wherever that is not inlined."""
+    homes = {}
+    for path in [*sources("src"), *sources("include/twite")]:
+        namespaces = []
+        for line in path.read_text().splitlines():
+            opened = re.fullmatch(r"namespace ?([\w:]*) ?\{", line)
+            defined = re.match(r"(?:struct|class) (\w+)( final)?( :[^;]*)? \{", line)
+            if opened:
+                namespaces.append(opened[1])
+            elif line.startswith("}  // namespace"):
+                namespaces.pop()
+            elif defined and "" not in namespaces:
+                homes.setdefault("::".join([*namespaces, defined[1]]), set()).add(path)
+    assert homes
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
+
+
 def test_what_only_linux_has_is_in_its_own_files():
     headers = r"<(linux/|asm/|(sched|malloc|link|elf)\.h|sys/(auxv|epoll|eventfd|prctl|syscall))"
     calls = r"\b(\w+_np|__libc_\w+|secure_getenv|madvise|memfd_create|renameat2|mremap|gettid)\("

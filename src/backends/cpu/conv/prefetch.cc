@@ -12,7 +12,7 @@ constexpr size_t kCacheLine = 64;
 constexpr size_t kLookaheadBytes = 384 << 10;
 
 // How many times a job prefetches.
-size_t Opportunities(const Block& block, const Sweep& sweep) {
+size_t Opportunities(const Block& block, const TileSweep& sweep) {
   if (block.vectors == 1) return 0;
   size_t words = 0;
   for (const simd::Tap& tap : sweep.taps) words += tap.count;
@@ -72,7 +72,7 @@ void PlanBand(const WeightedLayer& weighted, size_t layer, Band& band, Cursor& c
   for (size_t index = 0; index < program.blocks.size(); ++index) {
     const size_t start = program.blocks[index].offset;
     const size_t chunk_bytes = (EndOfBlock(weighted, index) - start) / program.chunks;
-    for (const Sweep& sweep : program.patterns[band.pattern].sweeps) {
+    for (const TileSweep& sweep : program.patterns[band.pattern].sweeps) {
       const size_t used = start + (sweep.chunk + 1) * chunk_bytes;
       fetches.push_back(cursor.Advance(layer, used, Opportunities(program.blocks[index], sweep)));
     }

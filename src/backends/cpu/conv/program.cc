@@ -99,7 +99,7 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
     job.narrow.scale = static_cast<int32_t>(DivideRoundingUp(
         int64_t{narrow.channels} << simd::NarrowResidual::kFractionBits, narrow.of));
   }
-  const std::vector<Sweep>& sweeps = patterns[band.pattern].sweeps;
+  const std::vector<TileSweep>& sweeps = patterns[band.pattern].sweeps;
   size_t job_number = band.first_job + slice.first_block * sweeps.size();
   int32_t summed_offset = -1;
   for (int32_t index = slice.first_block; index < slice.end_block; ++index) {
@@ -119,7 +119,7 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
       job.adjust = exact[index].lanes.empty() ? nullptr : RescaleExactLanes;
       job.adjust_context = &exact[index];
     }
-    for (const Sweep& sweep : sweeps) {
+    for (const TileSweep& sweep : sweeps) {
       SetPrefetch(memory, job_number++, job);
       // Staging multiplies nothing while it waits for the next band, so the last block fetches it.
       if (staging == Staging::kBalance && job.prefetch_step == 0 && index + 1 == slice.end_block &&

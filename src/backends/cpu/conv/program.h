@@ -23,7 +23,7 @@ namespace twite::cpu {
 
 // Positions that have the same taps. A deep filter takes several sweeps, each of one chunk of the
 // input's channels, so that the weights in use stay in cache while the next ones arrive.
-struct Sweep {
+struct TileSweep {
   std::vector<simd::Position> positions;
   std::vector<simd::Tap> taps;
   int32_t chunk = 0;
@@ -31,7 +31,7 @@ struct Sweep {
 
 // What all bands of one height, and with the same borders, share.
 struct BandPattern {
-  std::vector<Sweep> sweeps;
+  std::vector<TileSweep> sweeps;
   int32_t staged_rows = 0;  // Or planes, when interleaving.
 };
 

@@ -296,7 +296,7 @@ class DirectScheduler {
     // Each chunk has the taps of the first, further on.
     const size_t kinds = pattern.sweeps.size();
     for (size_t index = kinds; index < kinds * chunks_; ++index) {
-      Sweep next = pattern.sweeps[index - kinds];
+      TileSweep next = pattern.sweeps[index - kinds];
       ++next.chunk;
       for (simd::Tap& tap : next.taps) {
         tap.input += pixel_bytes_ / chunks_;

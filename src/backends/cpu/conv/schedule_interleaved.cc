@@ -144,7 +144,7 @@ class InterleavedScheduler {
   int32_t PlanesFor(int32_t rows) const { return PlaneOf((rows - 1) / phases_, depth_ - 1) + 1; }
 
   BandPattern MakePattern(int32_t rows) const {
-    BandPattern pattern = {std::vector<Sweep>(std::min(phases_, rows)), PlanesFor(rows)};
+    BandPattern pattern = {std::vector<TileSweep>(std::min(phases_, rows)), PlanesFor(rows)};
     for (int32_t phase = 0; phase < std::ssize(pattern.sweeps); ++phase) {
       for (int32_t level = 0; level * kPlaneRows < rows_.taps + phase; ++level) {
         for (int32_t x = 0; x < shape_.columns.taps; ++x) {

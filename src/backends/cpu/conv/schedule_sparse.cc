@@ -122,7 +122,7 @@ void AddBands(const ConvProblem& problem, int lanes, ConvProgram& program) {
                              static_cast<ptrdiff_t>(first * program.output_pitch), end - first});
     if (!is_new) continue;
     const int32_t pixels = (end - first) * width;
-    Sweep sweep;
+    TileSweep sweep;
     for (int32_t lane = 0; lane < RoundUp(pixels, lanes); ++lane) {
       const int32_t word = std::min(lane, pixels - 1) * simd::kWordBytes;
       sweep.positions.push_back({word * shape.input_channels, word * shape.output_channels});
