@@ -86,7 +86,9 @@ void WinogradProgram::ShareOut() {
   const int32_t most = keeps_ ? kMaxKeptPatches : kMaxPatches;
   const bool share_patches = patches >= most * threads_ / 2 || std::ssize(blocks_) < threads_;
   const int sharing = shape_.batch % threads_ != 0 && share_patches ? threads_ : 1;
-  group_size_ = std::min(BandHeight(patches, most, blocks_[0].tile_rows, sharing), patches);
+  // With few patches, even shares count for more than whole tiles.
+  const int32_t step = sharing > 1 && patches < most ? 2 : blocks_[0].tile_rows;
+  group_size_ = std::min(BandHeight(patches, most, step, sharing), patches);
   groups_ = DivideRoundingUp(patches, group_size_);
   const int64_t tasks = int64_t{groups_} * shape_.batch;
   const bool enough = tasks % threads_ == 0 || tasks >= int64_t{4} * threads_;
