@@ -61,8 +61,8 @@ bool Available(Isa isa) {
              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vnni");
     case Isa::kZen5: {
       // Intel's adders share ports with the multipliers, and earlier Zens have not been timed.
-      static const bool kZen5 =
-          Available(Isa::kAvx512) && __builtin_cpu_is("amd") && Family() >= 0x1a;
+      static const bool kZen5 = Available(Isa::kAvx512) && __builtin_cpu_supports("avx512vbmi") &&
+                                __builtin_cpu_is("amd") && Family() >= 0x1a;
       return kZen5;
     }
     default:

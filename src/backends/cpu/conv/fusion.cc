@@ -94,9 +94,7 @@ class Fuser {
            (own_first ? inner.b_stride : inner.a_stride) == 1;
   }
 
-  MapStep StepOf(const Node& node) const {
-    return ToMapStep(graph_, node, simd::KernelsFor<simd::MapKernels>(target_.isa));
-  }
+  MapStep StepOf(const Node& node) const { return ToMapStep(graph_, node, target_.isa); }
 
   // What `image` is made from, if that is by adding channels of zeros at the end.
   const Operand* Unpadded(const Operand& image) const {

@@ -73,12 +73,14 @@ void Own(MapStep& step, const Operation& operation) {
   step.settings.operation = step.operation.get();
 }
 
-MapStep TableStep(const graph::Graph& graph, const Node& node, const simd::MapKernels& kernels) {
+MapStep TableStep(const graph::Graph& graph, const Node& node, simd::Isa isa) {
+  const auto& kernels = simd::KernelsFor<simd::MapKernels>(isa);
+  const auto lookup = isa == simd::Isa::kZen5 ? kernels.permuting_table : kernels.table;
   graph::ByteTable table;
   std::ranges::copy(graph.Contents<uint8_t>(node.operands[1]), table.begin());
-  MapStep step = {.function = graph::IsExclusiveOr(graph, node, table[0]) ? kernels.exclusive_or
-                                                                          : kernels.table,
-                  .shape = Flat(node.As<portable::Table>()->count)};
+  MapStep step = {
+      .function = graph::IsExclusiveOr(graph, node, table[0]) ? kernels.exclusive_or : lookup,
+      .shape = Flat(node.As<portable::Table>()->count)};
   Own(step, table);
   return step;
 }
@@ -165,9 +167,10 @@ void FlipTableOperand(graph::Graph& graph, Node& node, bool output) {
   node.operands[1] = graph::TableOperand(graph, table);
 }
 
-MapStep ToMapStep(const graph::Graph& graph, const Node& node, const simd::MapKernels& kernels) {
+MapStep ToMapStep(const graph::Graph& graph, const Node& node, simd::Isa isa) {
+  const auto& kernels = simd::KernelsFor<simd::MapKernels>(isa);
   const Entry* entry = Find(node);
-  if (entry == nullptr) return TableStep(graph, node, kernels);
+  if (entry == nullptr) return TableStep(graph, node, isa);
   MapStep step = {.function = kernels.vectorized[entry - kEntries.data()], .operation = node.op};
   entry->describe(node, step);
   step.settings.a_flip = FlipOf(node.operands[0]);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graph/graph.h"
+#include "kernels/simd/isa.h"
 #include "kernels/simd/math/map.h"
 
 namespace twite::cpu {
@@ -27,7 +28,6 @@ std::optional<MapLoops> LoopsOfMap(const graph::Graph& graph, const graph::Node&
 void SetMapShape(graph::Node& node, const portable::BroadcastShape& shape);
 
 // For a node of which IsTunedElementwise holds.
-MapStep ToMapStep(const graph::Graph& graph, const graph::Node& node,
-                  const simd::MapKernels& kernels);
+MapStep ToMapStep(const graph::Graph& graph, const graph::Node& node, simd::Isa isa);
 
 }  // namespace twite::cpu

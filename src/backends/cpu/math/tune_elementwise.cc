@@ -134,12 +134,12 @@ class Chainer {
         regions_(graph::Regions(graph)) {}
 
   void Tune(Node& last) {
-    Chain chain({&last, ToMapStep(graph_, last, kernels_)});
+    Chain chain({&last, ToMapStep(graph_, last, target_.isa)});
     // Later nodes go first, so that all of a candidate's readers have been decided.
     for (const Node* limit = &last; Node* candidate = LatestProducer(chain, limit);
          limit = candidate) {
       if (CanJoin(*candidate, chain)) {
-        chain.TryPrepend({candidate, ToMapStep(graph_, *candidate, kernels_)});
+        chain.TryPrepend({candidate, ToMapStep(graph_, *candidate, target_.isa)});
       }
     }
 

@@ -145,7 +145,9 @@ void Tune(graph::Graph& graph, Node& node, const Job& job, Target target) {
   if (job.ranking != nullptr) {
     function = simd::KernelsFor<RankingKernels>(target.isa).*job.ranking;
   } else if (job.softmax != nullptr) {
-    function = simd::KernelsFor<SoftmaxKernels>(target.isa).*job.softmax;
+    const bool permutes = job.softmax == &SoftmaxKernels::int8 && target.isa == simd::Isa::kZen5;
+    function = simd::KernelsFor<SoftmaxKernels>(target.isa).*
+               (permutes ? &SoftmaxKernels::permuting_int8 : job.softmax);
   } else {
     const simd::Folds& folds = simd::KernelsFor<ReduceKernels>(target.isa).*job.folds;
     function = job.is_pool ? folds.pool : folds.reduce;

@@ -8,7 +8,7 @@ namespace {
 
 #if defined(__AVX512F__)
 
-// The table is taken as 128 pairs of bytes, since byte permutes would need another extension.
+// The table is taken as 128 pairs of bytes, since byte permutes need another extension.
 class ByteLookup {
  public:
   HWY_INLINE explicit ByteLookup(const uint8_t* table) {
@@ -93,6 +93,36 @@ class ByteLookup {
   uint8x16x4_t third_;
   uint8x16x4_t fourth_;
 };
+
+#endif
+
+#if defined(__AVX512F__)
+
+// For Isa::kZen5, which has that extension, VBMI. The compiler is not told, or it would use it
+// anywhere.
+class PermutingLookup {
+ public:
+  HWY_INLINE explicit PermutingLookup(const uint8_t* table) {
+    TWITE_UNROLL
+    for (int i = 0; i < 4; ++i) parts_[i] = _mm512_loadu_si512(table + 64 * i);
+  }
+
+  HWY_INLINE ByteVector operator()(ByteVector x) const {
+    const auto half = [&](int part) {
+      __m512i found = x.raw;
+      asm("vpermi2b %2, %1, %0" : "+v"(found) : "v"(parts_[part]), "v"(parts_[part + 1]));
+      return found;
+    };
+    return {_mm512_mask_blend_epi8(_mm512_movepi8_mask(x.raw), half(0), half(2))};
+  }
+
+ private:
+  __m512i parts_[4];
+};
+
+#else
+
+using PermutingLookup = ByteLookup;
 
 #endif
 

@@ -330,6 +330,7 @@ constexpr MapKernels MakeKernels(KernelList<Kernels...> /*list*/) {
           .byte_product = Rescaling<MultiplyBytes>,
           .byte_square = Rescaling<SquareBytes>,
           .table = MapBytes<ByteLookup>,
+          .permuting_table = MapBytes<PermutingLookup>,
           .exclusive_or = MapBytes<ExclusiveOr>,
           .select_bytes = Select<uint8_t>,
           .select_words = Select<uint32_t>,

@@ -110,11 +110,12 @@ using RepeatFunction = void (*)(const void* input, int32_t width, int32_t rows, 
 
 struct MapKernels {
   MapFunction vectorized[VectorizedKernels::kCount];
-  MapFunction linear_add;    // The operation is a LinearAdd,
-  MapFunction byte_product;  // a ByteProduct,
-  MapFunction byte_square;   // a ByteSquare,
-  MapFunction table;         // 256 bytes,
-  MapFunction exclusive_or;  // or one byte. The last two ignore flips.
+  MapFunction linear_add;       // The operation is a LinearAdd,
+  MapFunction byte_product;     // a ByteProduct,
+  MapFunction byte_square;      // a ByteSquare,
+  MapFunction table;            // 256 bytes,
+  MapFunction permuting_table;  // the same, for Isa::kZen5,
+  MapFunction exclusive_or;     // or one byte. The last three ignore flips.
 
   // For runs of 1, with the kernel's operands.
   void (*select_bytes)(portable::Select<uint8_t> select, void* const* operands);

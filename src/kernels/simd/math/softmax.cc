@@ -169,6 +169,7 @@ class PositiveRescaler {
 // A row of at least this many codes is worth a table of its outputs.
 constexpr int32_t kLongRow = 64;
 
+template <typename Lookup>
 class Int8Rows {
  public:
   HWY_INLINE Int8Rows(const Items& items, int32_t depth)
@@ -226,7 +227,7 @@ class Int8Rows {
     for (ptrdiff_t row = 0; row < rows; ++row) scales[row] = portable::ReciprocalOf(sums[row]);
     for (ptrdiff_t row = 0; row < rows; ++row) Tabulate(scales[row], results[row]);
     for (ptrdiff_t row = 0; row < rows; ++row, input += depth_, output += depth_) {
-      const ByteLookup lookup(results[row]);
+      const Lookup lookup(results[row]);
       const ByteVector top = hn::Set(Bytes(), tops[row]);
       ForEachOverlapping(
           [&](ptrdiff_t at) { hn::StoreU(lookup(Load(input + at) - top), Bytes(), output + at); });
@@ -287,7 +288,7 @@ class Int8Rows {
     distances = Transposed(distances);
     ByteVector bytes[4];
     TWITE_UNROLL
-    for (int i = 0; i < 4; ++i) bytes[i] = ByteLookup(table_.exponential_bytes[i])(distances);
+    for (int i = 0; i < 4; ++i) bytes[i] = Lookup(table_.exponential_bytes[i])(distances);
     const auto zip = [&](const auto& low, const auto& high, IntVector* two) {
       two[0] = hn::BitCast(Int32s(), hn::ZipLower(UInt32s(), low, high));
       two[1] = hn::BitCast(Int32s(), hn::ZipUpper(UInt32s(), low, high));
@@ -316,9 +317,9 @@ class Int8Rows {
   HWY_INLINE int64_t Sum(const uint8_t* row, uint8_t top) const {
     if constexpr (kVectorBytes == 64) {
       const hn::ScalableTag<uint64_t> wide;
-      const ByteLookup low(table_.term_bytes[0]);
-      const ByteLookup middle(table_.term_bytes[1]);
-      const ByteLookup high(table_.term_bytes[2]);
+      const Lookup low(table_.term_bytes[0]);
+      const Lookup middle(table_.term_bytes[1]);
+      const Lookup high(table_.term_bytes[2]);
       hn::Vec<decltype(wide)> sums[3] = {hn::Zero(wide), hn::Zero(wide), hn::Zero(wide)};
       ForEachVector<kVectorBytes>(
           depth_, [&](ptrdiff_t at, int32_t lanes) __attribute__((always_inline)) {
@@ -367,10 +368,11 @@ class Int8Rows {
   uint8_t output_flip_;
 };
 
+template <typename Lookup>
 TWITE_FLATTEN void Int8Softmax(const Items& items) {
   const int32_t depth =
       static_cast<const portable::Int8Softmax<int8_t>*>(items.kernel)->shape.depth;
-  const Int8Rows softmax(items, depth);
+  const Int8Rows<Lookup> softmax(items, depth);
   if (depth < kLongRow) {
     ForEachGroup<uint8_t, kLanes>(items, depth, [&](auto... group) { softmax.Short(group...); });
   } else {
@@ -382,7 +384,8 @@ TWITE_FLATTEN void Int8Softmax(const Items& items) {
 
 template <>
 const SoftmaxKernels& CompiledFor<SoftmaxKernels, kTargetIsa>() {
-  static constexpr SoftmaxKernels kKernels = {FloatSoftmax, Int8Softmax};
+  static constexpr SoftmaxKernels kKernels = {FloatSoftmax, Int8Softmax<ByteLookup>,
+                                              Int8Softmax<PermutingLookup>};
   return kKernels;
 }
 

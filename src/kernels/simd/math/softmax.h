@@ -16,6 +16,7 @@ struct SoftmaxTable {
 struct SoftmaxKernels {
   ItemFunction float32;
   ItemFunction int8;
+  ItemFunction permuting_int8;  // For Isa::kZen5.
 };
 
 }  // namespace twite::simd
