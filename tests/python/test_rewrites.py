@@ -513,6 +513,39 @@ def test_pixels_that_are_skipped_are_not_made(rng, target, dtype, other):
             assert work(g) == 64 * layers[other] if other in layers else work(g) > 640 * every
 
 
+@pytest.mark.parametrize("dtype", ORACLES)
+def test_rows_that_are_sliced_away_are_not_made(rng, target, dtype):
+    for first, rows, other in [(0, 1, None), (11, 1, None), (4, 4, None), (3, 2, 7), (0, 1, "all")]:
+        net = RandomNetwork(rng, dtype)
+        g, shape = net.graph, [1, 12, 1, 24]
+        x = net.pointwise(g.input(dtype, shape, net.quant()), 24)
+        mean = g.op("MEAN", x, [3], shape=[1, 12, 1, 1], quant=net.quant(), keep_dims=True)
+        y = g.op("SUB", x, mean, shape=shape, quant=net.quant())
+        y = net.add(x, net.pointwise(net.curve(net.pointwise(y, 24)), 24))
+        y = net.softmax(net.add(y, g.constant(random_array(rng, dtype, shape), net.quant())))
+        g.output(g.op("SLICE", y, [0, first, 0, 0], [1, rows, 1, 24], shape=[1, rows, 1, 24]))
+        if other == "all":
+            g.output(x)
+        elif other:
+            g.output(g.op("SLICE", x, [0, other, 0, 0], [1, 1, 1, 24], shape=[1, 1, 1, 24]))
+        check(g, target, ORACLES[dtype])
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("TWITE_ISA", raising=False)
+            assert work(g) == 24 * 24 * (2 * rows + {None: rows, 7: 5, "all": 12}[other])
+
+
+def test_hybrid_rows_that_are_sliced_away_are_not_made(rng, isa, monkeypatch):
+    g = Graph()
+    y = g.input(floats(rng, 20, 64))
+    for _ in range(2):
+        y = g.op("FULLY_CONNECTED", y, weights(g, rng, "int8", [64, 64]), None)
+    g.output(g.op("SLICE", y, [13, 0], [6, 64]))
+    actual = Twite(1).run(g)
+    assert work(g) == 2 * 64 * 64 * (20 if isa == "scalar" else 6)
+    monkeypatch.setenv("TWITE_ISA", "scalar")
+    assert_outputs_agree(actual, Twite(1).run(g), tolerance=0, because="the sums are integers")
+
+
 def test_hybrid_layers_skip_pixels_too(rng, isa):
     def build(dtype):
         g, generator = Graph(), np.random.default_rng(0)

@@ -8,6 +8,7 @@
 #include "backends/cpu/rewrite/rewrite.h"
 #include "backends/cpu/signedness.h"
 #include "backends/cpu/tune_detection.h"
+#include "backends/cpu/unused_rows.h"
 #include "passes/passes.h"
 
 namespace twite::cpu {
@@ -16,6 +17,7 @@ void Tune(graph::Graph& graph, Target target) {
   if (target.isa == simd::Isa::kScalar) return;
   passes::PruneChannels(graph, 8);
   DequantizeWeights(graph);
+  DropUnusedRows(graph);
   Rewrite(graph, target);
   passes::PlaceParts(graph);
   ChooseSignedness(graph, target);

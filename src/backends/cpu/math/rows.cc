@@ -13,11 +13,6 @@ namespace {
 using graph::Node;
 using portable::BroadcastShape;
 
-RowOperand InOrder(const graph::Value& value, int32_t rows) {
-  return {[bytes = static_cast<int64_t>(value.bytes()) / rows](int32_t row) { return row * bytes; },
-          true};
-}
-
 RowOperand Shared() {
   return {[](int32_t /*row*/) { return 0; }};
 }
@@ -133,6 +128,11 @@ std::optional<RowWise> ProductRows(const MatMulProgram& product, int32_t rows) {
 }
 
 }  // namespace
+
+RowOperand InOrder(const graph::Value& value, int32_t rows) {
+  return {[bytes = static_cast<int64_t>(value.bytes()) / rows](int32_t row) { return row * bytes; },
+          true};
+}
 
 int32_t SeedRows(const graph::Graph& graph, const Node& node) {
   const std::optional<RowWise> fold = FoldRows(graph, node);

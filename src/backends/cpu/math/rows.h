@@ -16,6 +16,9 @@ struct RowOperand {
   bool in_order = false;  // Whether it is just the rows, one after another.
 };
 
+// For a value that is just `rows` rows.
+RowOperand InOrder(const graph::Value& value, int32_t rows);
+
 struct RowWise {
   int32_t period = 0;  // Rows lie evenly only between multiples of this.
   std::vector<RowOperand> operands;
