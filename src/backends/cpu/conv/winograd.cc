@@ -133,43 +133,37 @@ const simd::WinogradForm* IfExact(const ConvShape& shape, const simd::WinogradFo
              : nullptr;
 }
 
-// A layer's weights, packed as for the direct tiles.
-struct Packed {
-  ConvShape shape;
-  std::vector<Block> blocks;
-  graph::Recipe recipe;
-  SharedBytes bytes;
-  WinogradProgram::Arithmetic arithmetic;
-  simd::WinogradInput input;
+struct Prepared {
+  WinogradProgram program;
+  SharedBytes weights;
+  simd::WinogradInput input;  // Without its image.
 };
 
-Packed PackFloat(const graph::Graph& graph, const graph::Node& node, const simd::WinogradForm& form,
-                 simd::Isa isa) {
-  const auto& [shape, arithmetic] = *node.As<portable::FloatConv>();
+Prepared PrepareFloats(const graph::Graph& graph, const graph::Node& node,
+                       const simd::WinogradForm& form, const Fusion& fusion, Target target) {
+  const ConvShape& shape = node.As<portable::FloatConv>()->shape;
+  const portable::FloatRange range = node.As<portable::FloatConv>()->arithmetic.output;
   const graph::LazyBytes weights = graph.Lazy(node.operands[kWeights]);
   const graph::LazyBytes bias = graph.Lazy(node.operands[kBias]);
-  PackedWeights layout = WinogradProgram::Layout(shape, form, isa);
-  graph::Recipe recipe = layout.Recipe("winograd");
-  recipe.Add(weights, bias);
-  const auto fill = [&, channels = shape.output_channels,
-                     words = shape.filter_size()](std::byte* out) {
-    layout.Fill({weights.data(), channels, words}, out);
+  PackedWeights layout = WinogradProgram::Layout(shape, form, target.isa);
+  const auto fill = [&](std::byte* out) {
+    layout.Fill({weights.data(), shape.output_channels, shape.filter_size()}, out);
     if (bias.empty()) return;
     for (const Block& block : layout.blocks()) {
       std::copy_n(&bias.as<float>()[block.first_channel], block.channels,
                   layout.row<float>(block, 0));
     }
   };
-  return {shape,
-          layout.blocks(),
-          recipe,
-          graph::Derive(recipe, layout.size(), fill),
-          {.real = {arithmetic.output.min, arithmetic.output.max}}};
+  Prepared layer = {{shape, form, layout.blocks(), {{range.min, range.max}}, fusion, target}};
+  layer.weights =
+      layer.program.Weights(layout.Recipe("winograd").Add(weights, bias), layout.size(), fill);
+  return layer;
 }
 
-std::optional<Packed> PackCodes(const graph::Graph& graph, const graph::Node& node,
-                                const simd::WinogradForm& form, simd::Isa isa) {
-  const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(isa);
+std::optional<Prepared> PrepareCodes(const graph::Graph& graph, const graph::Node& node,
+                                     const simd::WinogradForm& form, const Fusion& fusion,
+                                     Target target) {
+  const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(target.isa);
   const portable::Int8Conv& conv = *node.As<portable::Int8Conv>();
   const ConvShape& shape = conv.shape;
   const int32_t zero_point = conv.arithmetic.weight_zero_point;
@@ -178,7 +172,7 @@ std::optional<Packed> PackCodes(const graph::Graph& graph, const graph::Node& no
                                .element_size = 1,
                                .weights = graph.Lazy(node.operands[kWeights]),
                                .weight_zero_point = static_cast<int8_t>(zero_point)};
-  PackedWeights layout = WinogradProgram::Layout(shape, form, isa);
+  PackedWeights layout = WinogradProgram::Layout(shape, form, target.isa);
   ScheduledConv scheduled = {
       .program = {.blocks = layout.blocks()},
       .packed = layout,
@@ -192,14 +186,22 @@ std::optional<Packed> PackCodes(const graph::Graph& graph, const graph::Node& no
   PackInt8(problem, TermsOf(graph, node), kernels, scheduled);
   if (!scheduled.program.exact.empty()) return std::nullopt;
   const bool is_unsigned = node.operands[kInput].element == DataType::kUInt8;
-  return Packed{
-      shape,
-      std::move(scheduled.program.blocks),
-      scheduled.recipe,
-      std::move(scheduled.bytes),
-      {.int8 = scheduled.program.int8, .weight_zero_point = zero_point},
+  Prepared layer = {
+      {shape,
+       form,
+       scheduled.program.blocks,
+       {{}, scheduled.program.int8, zero_point},
+       fusion,
+       target},
+      scheduled.bytes,
       {.flip = static_cast<uint8_t>(is_unsigned != kernels.unsigned_activations ? 0x80 : 0),
        .fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point + (is_unsigned ? 128 : 0))}};
+  if (WinogradProgram::Keeps(shape, form)) {
+    layer.weights = layer.program.Weights(scheduled.recipe, layout.size(), [&](std::byte* out) {
+      std::copy_n(scheduled.bytes.data(), layout.size(), out);
+    });
+  }
+  return layer;
 }
 
 }  // namespace
@@ -223,22 +225,20 @@ const simd::WinogradForm* ChooseHybridWinograd(const ConvShape& shape,
 bool InstallWinograd(graph::Graph& graph, graph::Node& conv, const simd::WinogradForm& form,
                      const Fusion& fusion, Target target) {
   const bool integer = form.input_size == 1;
-  std::optional<Packed> packed =
-      integer ? PackCodes(graph, conv, form, target.isa) : PackFloat(graph, conv, form, target.isa);
-  if (!packed) return false;
-  WinogradProgram program(packed->shape, form, std::move(packed->blocks), packed->arithmetic,
-                          fusion, target);
+  std::optional<Prepared> layer = integer ? PrepareCodes(graph, conv, form, fusion, target)
+                                          : PrepareFloats(graph, conv, form, fusion, target);
+  if (!layer) return false;
+  WinogradProgram& program = layer->program;
   KernelFacts facts = {
       Format("{} {} {}", simd::Name(target.isa), integer ? "int8" : "float", program.name()),
       conv.op->multiply_accumulates(), program.parallel(), integer};
   const size_t scratch_bytes = program.scratch_bytes() * (facts.parallel ? target.threads : 1);
-  conv.operands = {
-      conv.operands[kInput], conv.operands[kOutput], fusion.residual,
-      graph::Reading(graph.AddConstant(program.Weights(std::move(packed->bytes), packed->recipe))),
-      graph::Writing(graph.AddScratch(scratch_bytes))};
+  conv.operands = {conv.operands[kInput], conv.operands[kOutput], fusion.residual,
+                   graph::Reading(graph.AddConstant(layer->weights)),
+                   graph::Writing(graph.AddScratch(scratch_bytes))};
   Replace(conv, std::move(facts),
-          [program = std::move(program), input = packed->input](void* const* operands,
-                                                                ThreadPool* pool) {
+          [program = std::move(program), input = layer->input](void* const* operands,
+                                                               ThreadPool* pool) {
             const auto operand = [&](int index) { return static_cast<uint8_t*>(operands[index]); };
             program.Run({{operand(0), input.flip, input.fill}, operand(1), operand(2)}, operand(3),
                         operand(4), pool);

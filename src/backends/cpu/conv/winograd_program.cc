@@ -139,20 +139,23 @@ void WinogradProgram::Transform(const uint8_t* packed, const Block& block, int32
        .matrices = to});
 }
 
-SharedBytes WinogradProgram::Weights(SharedBytes packed, graph::Recipe recipe) const {
-  if (!keeps_) return packed;
+SharedBytes WinogradProgram::Weights(graph::Recipe recipe, size_t size,
+                                     const graph::Filler& fill) const {
+  if (!keeps_) return graph::Derive(recipe, size, fill);
   recipe.Add(form_.taps, form_.points, arithmetic_.weight_zero_point);
-  const size_t size = KeptOffset({.first_channel = shape_.output_channels});
-  return graph::Derive(recipe, size, [&](std::byte* out) {
-    const auto* const from = reinterpret_cast<const uint8_t*>(packed.data());
-    for (const Block& block : blocks_) {
-      uint8_t* to = reinterpret_cast<uint8_t*>(out) + KeptOffset(block);
-      for (int32_t column = 0; column < form_.points; ++column, to += ColumnBytes(block)) {
-        Transform(from, block, column, to);
-      }
-      std::copy_n(from + block.offset, form_.header_rows * RowBytes(block), to);
-    }
-  });
+  return graph::Derive(
+      recipe, KeptOffset({.first_channel = shape_.output_channels}), [&](std::byte* out) {
+        AlignedBytes packed(size);
+        fill(packed.data());
+        const auto* const from = reinterpret_cast<const uint8_t*>(packed.data());
+        for (const Block& block : blocks_) {
+          uint8_t* to = reinterpret_cast<uint8_t*>(out) + KeptOffset(block);
+          for (int32_t column = 0; column < form_.points; ++column, to += ColumnBytes(block)) {
+            Transform(from, block, column, to);
+          }
+          std::copy_n(from + block.offset, form_.header_rows * RowBytes(block), to);
+        }
+      });
 }
 
 WinogradProgram::Image WinogradProgram::ImageAt(Image first, size_t index) const {

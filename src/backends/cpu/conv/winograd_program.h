@@ -48,8 +48,8 @@ class WinogradProgram {
   WinogradProgram(const portable::ConvShape& shape, const simd::WinogradForm& form,
                   std::vector<Block> blocks, Arithmetic arithmetic, Fusion fusion, Target target);
 
-  // What Run takes, from the filled layout and its recipe.
-  SharedBytes Weights(SharedBytes packed, graph::Recipe recipe) const;
+  // What Run takes. `fill` packs the layout, of `size` bytes, from what is in `recipe`.
+  SharedBytes Weights(graph::Recipe recipe, size_t size, const graph::Filler& fill) const;
 
   std::string name() const;
   bool parallel() const { return threads_ > 1; }

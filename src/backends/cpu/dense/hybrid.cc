@@ -169,31 +169,32 @@ struct HybridWinograd {
   }
 };
 
-// `matrix` gives the rows of words for the node's weights. All that they depend on, beside the
-// node's constants, is in `recipe` by now; this adds those.
-SharedBytes Pack(const graph::Graph& graph, const graph::Node& node, PackedWeights& packed,
-                 graph::Recipe& recipe, simd::Isa isa,
-                 const std::function<WeightMatrix(const std::byte*)>& matrix) {
+graph::Recipe RecipeOf(const graph::Graph& graph, const graph::Node& node, graph::Recipe layout) {
   for (const int operand : {hybrid::kWeights, hybrid::kBias, hybrid::kWeightScales}) {
-    recipe.Add(graph.Lazy(node.operands[operand]));
+    layout.Add(graph.Lazy(node.operands[operand]));
   }
-  return graph::Derive(recipe, packed.size(), [&](std::byte* out) {
-    const auto bias = graph.Contents<float>(node.operands[hybrid::kBias]);
-    const auto scales = graph.Contents<float>(node.operands[hybrid::kWeightScales]);
-    const WeightMatrix rows =
-        matrix(graph.Contents<std::byte>(node.operands[hybrid::kWeights]).data());
-    packed.Fill(rows, out);
-    for (const Block& block : packed.blocks()) {
-      simd::KernelsFor<simd::Int8Kernels>(isa).sum_weights(
-          packed.row<uint8_t>(block, simd::kHybridHeaderRows), rows.words, block.vectors,
-          packed.row<int32_t>(block, simd::kHybridWeightSums));
-      for (int32_t lane = 0; lane < block.channels; ++lane) {
-        const int32_t channel = block.first_channel + lane;
-        packed.row<float>(block, simd::kHybridScales)[lane] = scales[channel];
-        packed.row<float>(block, simd::kHybridBias)[lane] = bias.empty() ? 0 : bias[channel];
-      }
+  return layout;
+}
+
+void Fill(const graph::Graph& graph, const graph::Node& node, const WeightMatrix& matrix,
+          simd::Isa isa, PackedWeights& packed, std::byte* out) {
+  const auto bias = graph.Contents<float>(node.operands[hybrid::kBias]);
+  const auto scales = graph.Contents<float>(node.operands[hybrid::kWeightScales]);
+  packed.Fill(matrix, out);
+  for (const Block& block : packed.blocks()) {
+    simd::KernelsFor<simd::Int8Kernels>(isa).sum_weights(
+        packed.row<uint8_t>(block, simd::kHybridHeaderRows), matrix.words, block.vectors,
+        packed.row<int32_t>(block, simd::kHybridWeightSums));
+    for (int32_t lane = 0; lane < block.channels; ++lane) {
+      const int32_t channel = block.first_channel + lane;
+      packed.row<float>(block, simd::kHybridScales)[lane] = scales[channel];
+      packed.row<float>(block, simd::kHybridBias)[lane] = bias.empty() ? 0 : bias[channel];
     }
-  });
+  }
+}
+
+const std::byte* WeightsOf(const graph::Graph& graph, const graph::Node& node) {
+  return graph.Contents<std::byte>(node.operands[hybrid::kWeights]).data();
 }
 
 // The weights of earlier layers, by all that they depend on. An unrolled loop repeats them.
@@ -249,10 +250,10 @@ void Install(graph::Graph& graph, graph::Node& node, const HybridLayer& layer,
   PackedWeights packed(layer.shape.output_channels, program.bands.words(),
                        {program.kernels.tiles, simd::kHybridHeaderRows, false, layer.shape.groups});
   const graph::Value weights = packings.Find(graph, node, layer.shape, [&] {
-    graph::Recipe recipe = packed.Recipe("hybrid");
-    recipe.Add(program.bands.run_bytes());
-    return Pack(graph, node, packed, recipe, target.isa,
-                [&](const std::byte* weights) { return program.bands.Matrix(weights); });
+    graph::Recipe recipe = RecipeOf(graph, node, packed.Recipe("hybrid"));
+    return graph::Derive(recipe.Add(program.bands.run_bytes()), packed.size(), [&](std::byte* out) {
+      Fill(graph, node, program.bands.Matrix(WeightsOf(graph, node)), target.isa, packed, out);
+    });
   });
   program.bands.Schedule(packed.blocks(), packed.size(), threads);
   const size_t scratch = program.scratch_bytes() * (threads > 1 ? target.threads : 1);
@@ -276,11 +277,13 @@ void InstallWinograd(graph::Graph& graph, graph::Node& node, const HybridLayer& 
       {image, form, packed.blocks(), {{layer.range.min, layer.range.max}}, layer.fusion, target},
       simd::KernelsFor<simd::Int8Kernels>(target.isa).unsigned_activations ? 128 : 0};
   const graph::Value weights = packings.Find(graph, node, layer.shape, [&] {
-    graph::Recipe recipe = packed.Recipe("hybrid winograd");
-    SharedBytes bytes = Pack(graph, node, packed, recipe, target.isa, [&](const std::byte* taps) {
-      return WeightMatrix{taps, image.output_channels, image.filter_size() / simd::kWordBytes};
-    });
-    return step.program.Weights(std::move(bytes), recipe);
+    const auto fill = [&](std::byte* out) {
+      const int32_t words = image.filter_size() / simd::kWordBytes;
+      Fill(graph, node, {WeightsOf(graph, node), image.output_channels, words}, target.isa, packed,
+           out);
+    };
+    return step.program.Weights(RecipeOf(graph, node, packed.Recipe("hybrid winograd")),
+                                packed.size(), fill);
   });
   KernelFacts facts = {Format("{} hybrid {}", simd::Name(target.isa), step.program.name()),
                        node.op->multiply_accumulates(), step.program.parallel(), true};
