@@ -55,7 +55,8 @@ struct Int16Program {
     if (form == Form::kPairs) {
       auto* const halves = reinterpret_cast<int16_t*>(staged);
       bands.Stage(
-          task, [&](int32_t to, int32_t count) { std::fill_n(halves + to, count, 0); },
+          task,
+          [&](int32_t to, int32_t count) { std::memset(halves + to, 0, count * sizeof(*halves)); },
           [&](int32_t from, int32_t to, int32_t count) {
             std::copy_n(image + from, count, halves + to);
           });
@@ -64,7 +65,8 @@ struct Int16Program {
     if (form == Form::kLanewise) {
       auto* const words = reinterpret_cast<int32_t*>(staged);
       bands.Stage(
-          task, [&](int32_t to, int32_t count) { std::fill_n(words + to, count, 0); },
+          task,
+          [&](int32_t to, int32_t count) { std::memset(words + to, 0, count * sizeof(*words)); },
           [&](int32_t from, int32_t to, int32_t count) {
             kernels.widen(image + from, count, words + to);
           });

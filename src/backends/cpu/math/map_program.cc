@@ -16,6 +16,10 @@ constexpr int kPlaces = kMaxChainInputs + kMaxChainSteps;
 
 }  // namespace
 
+struct MapProgram::Slot {
+  alignas(simd::kMaxVectorBytes) std::byte bytes[kTileBytes + simd::kMaxVectorBytes];
+};
+
 MapProgram::MapProgram(const MapChain& chain, const simd::MapKernels& kernels)
     : rank_(chain.rank), extents_(chain.extents), output_size_(chain.links.back().element_size) {
   ChooseTiles(chain);
@@ -84,8 +88,35 @@ void MapProgram::PlaceSteps(const MapChain& chain) {
   }
 }
 
+inline void MapProgram::RunSteps(const void** places, Slot* slots, void* output,
+                                 int32_t count) const {
+  const void** result = places + kMaxChainInputs;
+  for (const Step& step : steps_) {
+    void* to = &step == &steps_.back() ? output : slots[step.slot].bytes;
+    step.map.function(step.map.settings, places[step.sources[0]], places[step.sources[1]], to,
+                      count);
+    *result++ = to;
+  }
+}
+
+void MapProgram::RunOnlyTile(void* const* operands) const {
+  Slot slots[kPlaces];
+  const void* places[kPlaces];
+  const void** place = places;
+  for (const Input& input : inputs_) {
+    *place = *operands++;
+    if (input.repeat != nullptr) {
+      input.repeat(*place, input.single ? 1 : input.repeat_width, input.single ? 1 : rows_,
+                   slots[input.slot].bytes);
+      *place = slots[input.slot].bytes;
+    }
+    ++place;
+  }
+  RunSteps(places, slots, *operands, rows_ * width_);
+}
+
 void MapProgram::Run(void* const* operands, int32_t first_tile, int32_t end_tile) const {
-  alignas(simd::kMaxVectorBytes) std::byte slots[kPlaces][kTileBytes + simd::kMaxVectorBytes];
+  Slot slots[kPlaces];
   const void* places[kPlaces];
   const void* repeated[kMaxChainInputs] = {};  // What each input's slot was last filled from.
   const size_t input_count = inputs_.size();
@@ -108,21 +139,16 @@ void MapProgram::Run(void* const* operands, int32_t first_tile, int32_t end_tile
         const Input& input = inputs_[i];
         const void* source = static_cast<const std::byte*>(operands[i]) +
                              (offsets[i] + row * input.strides[axis_]) * input.element_size;
-        places[i] = input.repeat == nullptr ? source : slots[input.slot];
+        places[i] = input.repeat == nullptr ? source : slots[input.slot].bytes;
         if (input.repeat == nullptr || repeated[i] == source) continue;
         const int32_t needed = input.single ? 1 : input.strides[axis_] == 0 ? rows_ : rows;
-        input.repeat(source, input.single ? 1 : input.repeat_width, needed, slots[input.slot]);
+        input.repeat(source, input.single ? 1 : input.repeat_width, needed,
+                     slots[input.slot].bytes);
         repeated[i] = source;
       }
       std::byte* output = static_cast<std::byte*>(operands[input_count]) +
                           (ptrdiff_t{line} * extent + row) * width_ * output_size_;
-      const void** result = places + kMaxChainInputs;
-      for (const Step& step : steps_) {
-        void* to = &step == &steps_.back() ? output : slots[step.slot];
-        step.map.function(step.map.settings, places[step.sources[0]], places[step.sources[1]], to,
-                          rows * width_);
-        *result++ = to;
-      }
+      RunSteps(places, slots, output, rows * width_);
     }
   }
 }

@@ -43,8 +43,11 @@ class MapProgram {
 
   // The operands are the chain's inputs and then its output. Tiles are independent.
   void Run(void* const* operands, int32_t first_tile, int32_t end_tile) const;
+  // The same if there is one tile, when finding tiles would be much of the time.
+  void RunOnlyTile(void* const* operands) const;
 
  private:
+  struct Slot;
   struct Input {
     int32_t element_size;
     PerLoop strides;
@@ -62,6 +65,8 @@ class MapProgram {
   void ChooseTiles(const MapChain& chain);
   void PlaceInputs(const MapChain& chain, const simd::MapKernels& kernels);
   void PlaceSteps(const MapChain& chain);
+  // `places` starts with where the inputs are.
+  void RunSteps(const void** places, Slot* slots, void* output, int32_t count) const;
 
   int rank_;
   PerLoop extents_;

@@ -157,6 +157,7 @@ class Chainer {
     last.operands = std::move(operands);
     Replace(last, {.name = "Vector " + name, .parallel = tasks > 1},
             [program = std::move(program), tasks](void* const* pointers, ThreadPool* pool) {
+              if (program.tiles() == 1) return program.RunOnlyTile(pointers);
               if (tasks == 1) return program.Run(pointers, 0, program.tiles());
               ParallelFor(pool, tasks, [&](int32_t task, int /*thread*/) {
                 program.Run(pointers, ShareStart(program.tiles(), task, tasks),
