@@ -21,7 +21,7 @@ def uses_winograd(graph):
 def test_layers_with_what_follows_them(rng, target, dtype):
     for _ in range(12):
         depth = rng.choice([16, 19, 32, 36, 72])
-        net, x, data = start(rng, dtype, [rng.integers(1, 3), *rng.integers(9, 26, 2), depth])
+        net, x, data = start(rng, dtype, [rng.integers(1, 3), *rng.integers(12, 32, 2), depth])
         taps, dilation = net.pick([(3, 1), (3, 1), (3, 2), (5 if dtype == "float32" else 3, 1)])
         channels = net.pick([depth, depth, 20, 64, 100])
         options = LINEAR if net.chance(0.6) else {}

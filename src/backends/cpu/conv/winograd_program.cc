@@ -17,6 +17,8 @@ using simd::kWordBytes;
 
 // Weights up to this size stay in the second-level cache.
 constexpr size_t kMaxKeptBytes = 512 << 10;
+// A smaller image saves too little time to be worth that memory.
+constexpr int32_t kLeastKeptPixels = 300;
 // Each pass over kept weights serves this many patches, which makes whole tiles of any height.
 constexpr int32_t kMaxKeptPatches = 48;
 
@@ -45,9 +47,10 @@ PackedWeights WinogradProgram::Layout(const ConvShape& shape, const simd::Winogr
 }
 
 bool WinogradProgram::Keeps(const ConvShape& shape, const simd::WinogradForm& form) {
+  if (form.input_size == kWordBytes) return true;
   const size_t filters = static_cast<size_t>(shape.input_channels) * shape.output_channels;
-  return form.input_size == kWordBytes ||
-         filters * form.points * form.points * form.point_size <= kMaxKeptBytes;
+  return filters * form.points * form.points * form.point_size <= kMaxKeptBytes &&
+         shape.rows.output * shape.columns.output >= kLeastKeptPixels;
 }
 
 int32_t WinogradProgram::CountPatches(const Window& window, const simd::WinogradForm& form) {

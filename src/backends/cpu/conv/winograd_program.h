@@ -1,9 +1,9 @@
 // A convolution by Winograd's method, as tables: see kernels/simd/winograd.h.
 //
 // One task takes a group of patches through some blocks. Transformed integer weights are eight
-// times the size. So only a small layer keeps them; a task of a large one transforms each column of
-// points just before it is needed, which leaves memory and loading as they were. Float layers,
-// which that would slow by up to a fifth, all keep theirs.
+// times the size. So only a layer with few channels and many pixels keeps them; a task of another
+// transforms each column of points just before it is needed, which leaves memory and loading as
+// they were. Float layers, which that would slow by up to a fifth, all keep theirs.
 #pragma once
 
 #include <vector>
