@@ -8,13 +8,19 @@ from __future__ import annotations
 import argparse
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-OBJECTS = {
-    "sdot": "twite_neondot.dir/simd/dot/int8_tiles.cc.o",
-    "fmla": "twite_neon.dir/simd/float_tiles.cc.o",
-}
+OBJECTS = [
+    "twite_neondot.dir/simd/dot/int8_tiles.cc.o",
+    "twite_neon.dir/simd/float_tiles.cc.o",
+    "twite_neondot.dir/simd/dot/sliding.cc.o",
+    "twite_neon.dir/simd/depthwise.cc.o",
+]
+MULTIPLY = re.compile(r"sdot|fmla")
+# Whatever else takes a turn of one of the two vector pipes.
+VECTOR = re.compile(r"(?!ld|st)\w+\s+v\d")
+BRANCH = re.compile(r"((?:b|b\.\w+|cbn?z|tbn?z)\s.*)0x(\w+)")
 MULTIPLIES_PER_CYCLE = 2
 ITERATIONS = 200
 
@@ -32,35 +38,58 @@ def functions(path: Path) -> Iterator[tuple[str, dict[int, str]]]:
         yield short.split("(")[0], {int(address, 16): code.strip() for address, code in lines}
 
 
-def innermost_loops(code: dict[int, str]) -> Iterator[list[str]]:
-    """Those that branch only at their end, without that branch."""
-    targets = {
-        address: int(found[1], 16)
-        for address, text in code.items()
-        if (found := re.match(r"(?:b|b\.\w+|cbn?z|tbn?z)\s.*0x(\w+)", text))
-    }
-    for end, start in targets.items():
-        body = range(start, end, 4)
-        if body and start in code and not any(address in targets for address in body):
-            yield [code[address] for address in body]
+def usual_path(code: dict[int, str], start: int) -> dict[int, str]:
+    """Once round the loop that starts here, or nothing if none does.
+
+    The kernels mark their rare branches, so no conditional one is taken but the last.
+    """
+    path: dict[int, str] = {}
+    address = start
+    while address in code and address not in path and not code[address].startswith("ret"):
+        branch = BRANCH.match(code[address])
+        path[address] = f"{branch[1]}." if branch else code[address]
+        target = int(branch[2], 16) if branch else None
+        if target in path:
+            return path if target == start else {}
+        address = target if target and code[address].split()[0] == "b" else address + 4
+    return path if address == start else {}
+
+
+def count(pattern: re.Pattern[str], body: Iterable[str]) -> int:
+    return sum(pattern.match(line) is not None for line in body)
+
+
+def main_loop(code: dict[int, str]) -> list[str]:
+    """The innermost with the most multiplies. Of several, the longer ones are for edges."""
+    starts = {int(found[2], 16) for text in code.values() if (found := BRANCH.match(text))}
+    loops = {start: usual_path(code, start) for start in sorted(starts)}
+    sizes = {start: count(MULTIPLY, loop.values()) for start, loop in loops.items()}
+    innermost = [
+        list(loop.values())
+        for start, loop in loops.items()
+        if not any(0 < sizes.get(address, 0) < sizes[start] for address in loop)
+    ]
+    return max(innermost, key=lambda body: (count(MULTIPLY, body), -len(body)), default=[])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build with the aarch64 preset")
     folder = parser.parse_args().build / "src" / "kernels" / "CMakeFiles"
-    print("| Loop | Multiplies | Cycles | Of the issue rate |\n|---|--:|--:|--:|")
-    for multiply, path in OBJECTS.items():
+    print("| Loop | Multiplies | Cycles | Of the issue rate | Vector pipes busy |")
+    print("|---|--:|--:|--:|--:|")
+    for path in OBJECTS:
         for name, code in functions(folder / path):
-            loops = [(sum(i.startswith(multiply) for i in b), b) for b in innermost_loops(code)]
-            count, body = max(loops, default=(0, []))
-            if count < 4:
+            body = main_loop(code)
+            multiplies = count(MULTIPLY, body)
+            if multiplies < 4:
                 continue
             options = "-mtriple=aarch64", "-mcpu=neoverse-n1", f"-iterations={ITERATIONS}"
             report = run("llvm-mca-19", *options, text="\n".join(body))
             cycles = int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / ITERATIONS
-            share = count / MULTIPLIES_PER_CYCLE / cycles
-            print(f"| `{name}` | {count} | {cycles:.1f} | {share:.0%} |")
+            turns = MULTIPLIES_PER_CYCLE * cycles
+            shares = f"{multiplies / turns:.0%} | {count(VECTOR, body) / turns:.0%}"
+            print(f"| `{name}` | {multiplies} | {cycles:.1f} | {shares} |")
 
 
 if __name__ == "__main__":

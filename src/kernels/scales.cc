@@ -73,8 +73,17 @@ void WriteIntegerScales(const portable::Multiplier* multipliers, int lanes, int3
   }
 }
 
+// These have no shift to the left. A multiplier of one can do without: it becomes the largest
+// mantissa, which changes no sum that does not saturate.
 bool WriteIntegerReluScales(const portable::Multiplier* multipliers, int lanes, int32_t* header) {
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto [mantissa, shift] = multipliers[lane];
+    if (shift > 0 && (shift != 1 || mantissa != 1 << 30)) return false;
+  }
   WriteIntegerScales(multipliers, lanes, header);
+  for (int lane = 0; lane < lanes; ++lane) {
+    if (multipliers[lane].shift > 0) header[lane + lanes] = INT32_MAX;
+  }
   return true;
 }
 

@@ -59,7 +59,9 @@ void StandIn(PairedKernels& kernels, Isa /*isa*/) { kernels.tiles.max_vectors = 
 
 void StandIn(Int8Kernels& kernels, Isa isa) {
   const IsaTraits traits = TraitsOf(isa);
+  StandIn(kernels.layer_tiles, isa);
   StandIn(kernels.relu_tiles, isa);
+  kernels.widens = isa == Isa::kAvx2;
   kernels.rescales_in_float = traits.x86;
   kernels.write_scales = traits.x86 ? WriteFloatScales : WriteIntegerScales;
   kernels.write_relu_scales = traits.x86 ? WriteReluScales : WriteIntegerReluScales;

@@ -39,6 +39,23 @@ def test_long_thin_images(rng, target, dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", ORACLES)
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (1, 2), (1, 5)])
+def test_3x3_depthwise_with_every_small_pixel(rng, target, dtype, stride, dilation):
+    net = RandomNetwork(rng, dtype)
+    inputs = []
+    for channels in [2, 3, 4, 5, 8, 12, 16, 20, 24, 32, 48, 80]:
+        height, width = rng.integers(1, [40, 24])
+        inputs.append(random_array(rng, dtype, [1, height, width, channels]))
+        x = net.graph.input(dtype, inputs[-1].shape, net.quant())
+        options = {"stride_h": stride, "stride_w": stride, "padding": "SAME", "depth_multiplier": 1}
+        options |= {"dilation_h_factor": dilation, "dilation_w_factor": dilation}
+        shape = [1, -(-height // stride), -(-width // stride), channels]
+        y = net.weighted("DEPTHWISE_CONV_2D", x, [1, 3, 3, channels], 3, shape, **options)
+        net.graph.output(y)
+    check(net.graph, inputs, ORACLES[dtype], target)
+
+
+@pytest.mark.parametrize("dtype", ORACLES)
 def test_images_large_enough_to_run_in_strips(rng, target, dtype):
     for _ in range(6):
         net = RandomNetwork(rng, dtype)

@@ -14,39 +14,61 @@ HWY_INLINE uint8_t* Fill(ByteVector fill, ptrdiff_t bytes, uint8_t* output) {
   return output + bytes;
 }
 
-HWY_INLINE uint8_t* Copy(const uint8_t* input, ByteVector flip, ptrdiff_t bytes, uint8_t* output) {
+template <bool kWidens>
+HWY_INLINE uint8_t* Copy(const uint8_t* input, uint8_t flip, ptrdiff_t bytes, uint8_t* output) {
+  constexpr ptrdiff_t kSize = kWidens ? 2 : 1;
+  constexpr ptrdiff_t kStep = kVectorBytes / kSize;
+  const hn::CappedTag<uint8_t, kStep> codes;
+  const auto store = [&](hn::Vec<decltype(codes)> some, ptrdiff_t at) {
+    some = hn::Xor(some, hn::Set(codes, flip));
+    if constexpr (kWidens) {
+      const auto wide = hn::PromoteTo(hn::ScalableTag<uint16_t>(), some);
+      hn::StoreU(hn::BitCast(Bytes(), wide), Bytes(), output + at * kSize);
+    } else {
+      hn::StoreU(some, Bytes(), output + at);
+    }
+  };
   ptrdiff_t done = 0;
-  for (; bytes - done >= kVectorBytes; done += kVectorBytes) {
-    hn::StoreU(hn::Xor(hn::LoadU(Bytes(), input + done), flip), Bytes(), output + done);
-  }
-  if (done < bytes) {
+  for (; bytes - done >= kStep; done += kStep) store(hn::LoadU(codes, input + done), done);
+  if (done == bytes) return output + bytes * kSize;
+  if (kLanes < 16 && done > 0) {
+    // Without masked loads, overlapping the last whole step is much quicker.
+    store(hn::LoadU(codes, input + bytes - kStep), bytes - kStep);
+  } else {
     const ByteVector tail = LoadFirst(input + done, static_cast<int>(bytes - done));
-    hn::StoreU(hn::Xor(tail, flip), Bytes(), output + done);
+    store(hn::LoadU(codes, reinterpret_cast<const uint8_t*>(&tail)), done);
   }
-  return output + bytes;
+  return output + bytes * kSize;
 }
 
-void CopyRows(const CopyRowsJob& given, uint8_t* output) {
-  const CopyRowsJob job = given;
-  const ByteVector fill = hn::Set(Bytes(), job.image.fill);
-  const ByteVector flip = hn::Set(Bytes(), job.image.flip);
+template <bool kWidens>
+HWY_INLINE void CopyRowsAs(const CopyRowsJob job, uint8_t* output) {
+  const ByteVector fill = kWidens
+                              ? hn::BitCast(Bytes(), hn::Set(Int32s(), job.image.fill * 0x10001))
+                              : hn::Set(Bytes(), job.image.fill);
+  const auto pad = [&](ptrdiff_t codes) { output = Fill(fill, codes * (kWidens ? 2 : 1), output); };
   const ptrdiff_t pitch = job.before + job.width + job.after;
   const int32_t end = job.first_row + job.rows;
   const int32_t first_inside = HWY_MIN(HWY_MAX(job.first_row, 0), end);
   const int32_t end_inside = HWY_MAX(HWY_MIN(end, job.image.count), first_inside);
 
-  output = Fill(fill, (first_inside - job.first_row) * pitch, output);
+  pad((first_inside - job.first_row) * pitch);
   const uint8_t* row = job.image.data + ptrdiff_t{first_inside} * job.image.pitch;
   if (job.width == pitch && pitch == job.image.pitch) {
-    output = Copy(row, flip, (end_inside - first_inside) * pitch, output);
+    output = Copy<kWidens>(row, job.image.flip, (end_inside - first_inside) * pitch, output);
   } else {
     for (int32_t y = first_inside; y < end_inside; ++y, row += job.image.pitch) {
-      output = Fill(fill, job.before, output);
-      output = Copy(row, flip, job.width, output);
-      output = Fill(fill, job.after, output);
+      pad(job.before);
+      output = Copy<kWidens>(row, job.image.flip, job.width, output);
+      pad(job.after);
     }
   }
-  Fill(fill, (end - end_inside) * pitch, output);
+  pad((end - end_inside) * pitch);
+}
+
+void CopyRows(const CopyRowsJob& job, uint8_t* output) {
+  if (kWidensLayers && job.widens) return CopyRowsAs<kWidensLayers>(job, output);
+  CopyRowsAs<false>(job, output);
 }
 
 // Interleaving works within 16-byte blocks; this deals the words out so that it comes out in order.
@@ -68,18 +90,14 @@ struct Plane {
 // Interleaves a vector of each row, or with kHalf only the first half of it.
 template <bool kMasked, bool kHalf, typename Load>
 HWY_INLINE void Interleave(const Plane& plane, const Load& load, uint8_t* output) {
-  const FourVectors all =
-      InterleaveWithinBlocks(DealWords(load(plane.rows[0])), DealWords(load(plane.rows[1])),
-                             DealWords(load(plane.rows[2])), DealWords(load(plane.rows[3])));
-  const auto store = [&](IntVector words, int index) {
+  ByteVector rows[4];
+  TWITE_UNROLL
+  for (int i = 0; i < 4; ++i) rows[i] = DealWords(load(plane.rows[i]));
+  TWITE_UNROLL
+  for (int quarter = 0; quarter < (kHalf ? 2 : 4); ++quarter) {
+    IntVector words = InterleaveQuarter(rows[0], rows[1], rows[2], rows[3], quarter);
     if constexpr (kMasked) words = hn::Xor(hn::And(words, plane.keep), plane.toggle);
-    hn::StoreU(hn::BitCast(Bytes(), words), Bytes(), output + index * kVectorBytes);
-  };
-  store(all.first, 0);
-  store(all.second, 1);
-  if constexpr (!kHalf) {
-    store(all.third, 2);
-    store(all.fourth, 3);
+    hn::StoreU(hn::BitCast(Bytes(), words), Bytes(), output + quarter * kVectorBytes);
   }
 }
 
@@ -104,18 +122,21 @@ HWY_INLINE void InterleavePlane(const InterleaveRowsJob& job, const Plane& plane
 
 void InterleaveRows(const InterleaveRowsJob& given, uint8_t* output) {
   const InterleaveRowsJob job = given;
-  const ByteVector fill = hn::Set(Bytes(), job.image.fill);
+  const int spread = kWidensLayers && job.widens ? 2 : 1;
+  const ByteVector fill = hn::BitCast(
+      Bytes(), hn::Set(hn::ScalableTag<uint16_t>(), job.image.fill * (spread == 2 ? 1 : 0x101)));
   for (int32_t index = 0; index < job.planes; ++index) {
     Plane plane;
     uint32_t keep = 0;
     uint32_t toggle = 0;
     TWITE_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const int32_t y =
-          job.base_row + job.first_rows[index] + HWY_MIN(i, job.rows_needed - 1) * job.row_step;
+      const int32_t y = job.base_row + job.first_rows[index] +
+                        HWY_MIN(i / spread, job.rows_needed - 1) * job.row_step;
       const bool inside = y >= 0 && y < job.image.count;
       const ptrdiff_t nearest = HWY_MIN(HWY_MAX(y, 0), job.image.count - 1);
       plane.rows[i] = job.image.data + nearest * job.image.pitch;
+      if (i % spread != 0) continue;
       keep |= (inside ? 0xffU : 0U) << (8 * i);
       toggle |= uint32_t{inside ? job.image.flip : job.image.fill} << (8 * i);
     }

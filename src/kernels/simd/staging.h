@@ -25,6 +25,7 @@ struct CopyRowsJob {
   int32_t before;
   int32_t width;
   int32_t after;
+  bool widens;  // Whether each byte becomes 16 bits.
 };
 
 // Makes planes in which each byte of an image row has become a word, holding that byte from four
@@ -43,6 +44,7 @@ struct InterleaveRowsJob {
   int32_t run_bytes;
   int32_t input_run_pitch;
   int32_t output_run_pitch;
+  bool widens;  // Whether a word holds two rows instead, in 16 bits each.
 };
 
 struct StagingKernels {

@@ -302,7 +302,8 @@ TEST(Package, StandInsLayOutAsTheRealKernelsDo) {
       kernels.sum_weights(weights.data(), 3, kernels.tiles.max_vectors, header.data());
       const bool relu = kernels.write_relu_scales(multipliers.data(), lanes, header.data());
       kernels.write_scales(multipliers.data(), lanes, &header[header.size() / 2]);
-      return std::tuple(header, relu, kernels.unsigned_activations, kernels.rescales_in_float);
+      return std::tuple(header, relu, kernels.unsigned_activations, kernels.rescales_in_float,
+                        kernels.widens);
     };
     EXPECT_EQ(layout(simd::StandInFor<simd::Int8Kernels>(isa)),
               layout(simd::KernelsFor<simd::Int8Kernels>(isa)))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "passes/sum_range.h"
 
@@ -12,6 +13,18 @@ bool ExactInFloat(portable::Multiplier multiplier, passes::SumRange range) {
   const auto largest = static_cast<double>(std::max(-range.min, range.max));
   if (multiplier.shift < 0) return largest < 0x1p23;
   return std::ldexp(largest, multiplier.shift) < 0x1p30;
+}
+
+// Of each word, in a whole number of 16-byte vectors.
+void SwapMiddleBytes(uint8_t* bytes, size_t size) {
+  using Words = uint32_t __attribute__((vector_size(16)));
+  for (size_t at = 0; at < size; at += sizeof(Words)) {
+    Words words;
+    std::memcpy(&words, bytes + at, sizeof(words));
+    const Words differing = (words ^ words >> 8) & 0xff00;
+    words ^= differing | differing << 8;
+    std::memcpy(bytes + at, &words, sizeof(words));
+  }
 }
 
 class HeaderWriter {
@@ -39,15 +52,21 @@ class HeaderWriter {
     const Block& block = conv_.program.blocks[index];
     const int lanes = block.vectors * kernels_.tiles.lanes;
     auto* const header = conv_.packed.row<int32_t>(block, 0);
-    kernels_.sum_weights(conv_.packed.row<uint8_t>(block, simd::kInt8HeaderRows), conv_.weight_rows,
-                         block.vectors, header);
+    const bool depthwise = IsDepthwise(problem_.widening.original);
+    if (!depthwise) {
+      auto* const weights = conv_.packed.row<uint8_t>(block, simd::kInt8HeaderRows);
+      kernels_.sum_weights(weights, conv_.weight_rows, block.vectors, header);
+      if (problem_.widens)
+        SwapMiddleBytes(weights, size_t{simd::kWordBytes} * lanes * conv_.weight_rows);
+    }
     multipliers_.assign(lanes, kOne);
     for (int32_t lane = 0; lane < block.channels; ++lane) {
       const int32_t channel =
           conv_.ChannelOf(block.first_channel + lane, problem_.widening.original.output_channels);
       const int32_t bias = biases_.empty() ? 0 : biases_[channel];
       const portable::Multiplier multiplier = terms_.multipliers[channel];
-      header[lane] = FoldInputZeroPoint(bias, header[lane]);
+      header[lane] = FoldInputZeroPoint(
+          bias, depthwise ? SumOfFilter(channel) : header[lane] + conv_.unpacked_weight_sum);
 
       if (kernels_.rescales_in_float && !AlwaysExactInFloat(multiplier)) {
         const auto code =
@@ -78,9 +97,14 @@ class HeaderWriter {
     return problem_.weights.as<int8_t>().subspan(channel * size, size);
   }
 
+  int64_t SumOfFilter(int32_t channel) const {
+    int64_t sum = 0;
+    for (const int8_t code : Filter(channel)) sum += code - problem_.weight_zero_point;
+    return sum;
+  }
+
   // The tiles multiply raw codes.
-  int32_t FoldInputZeroPoint(int32_t bias, int32_t packed_sum) const {
-    const int64_t weight_sum = packed_sum / conv_.weight_copies + conv_.unpacked_weight_sum;
+  int32_t FoldInputZeroPoint(int32_t bias, int64_t weight_sum) const {
     return static_cast<int32_t>(bias -
                                 (terms_.arithmetic.input_zero_point + code_bias_) * weight_sum);
   }
@@ -159,7 +183,7 @@ void PackInt8(const ConvProblem& problem, const Int8Terms& terms, const simd::In
                     problem.widening.original.filter_size() <= 1 << 14;
   conv.recipe.Add(terms.arithmetic, terms.bias,
                   graph::LazyBytes(SharedBytes(std::as_bytes(terms.multipliers), nullptr)), relu,
-                  kernels.unsigned_activations, kernels.rescales_in_float);
+                  kernels.unsigned_activations, kernels.rescales_in_float, problem.widens);
   graph::Notes notes;
   Pack(
       problem, conv, [&] { notes = HeaderWriter(problem, terms, kernels, conv).Write(relu); },

@@ -38,6 +38,7 @@ ScheduledConv Schedule(const graph::Graph& graph, const graph::Node& node, const
   const auto& kernels = simd::KernelsFor<simd::Int8Kernels>(isa);
   const bool unsigned_input = node.operands[kInput].element == DataType::kUInt8;
   problem.weight_zero_point = static_cast<int8_t>(conv.arithmetic.weight_zero_point);
+  problem.widens = kernels.widens;
   problem.input_flip = unsigned_input != kernels.unsigned_activations ? 0x80 : 0;
   problem.input_fill = static_cast<uint8_t>(conv.arithmetic.input_zero_point +
                                             (kernels.unsigned_activations ? 128 : 0));
@@ -119,9 +120,9 @@ Layer ScheduleLayer(graph::Graph& graph, const graph::Node& node, Target target,
                     std::vector<RowRange> strips) {
   const portable::ConvShape& shape = *TunableShape(graph, node);
   const Int8Conv* int8 = node.As<Int8Conv>();
-  const simd::TileFunctions& tiles = int8 != nullptr
-                                         ? simd::KernelsFor<simd::Int8Kernels>(target.isa).tiles
-                                         : simd::KernelsFor<simd::FloatKernels>(target.isa).tiles;
+  const simd::TileFunctions& tiles =
+      int8 != nullptr ? simd::KernelsFor<simd::Int8Kernels>(target.isa).layer_tiles
+                      : simd::KernelsFor<simd::FloatKernels>(target.isa).tiles;
   const int element_size = int8 != nullptr ? 1 : simd::kWordBytes;
   const graph::Storage storage = graph.buffer(node.operands[kInput]).storage;
   const int threads = UsefulThreads(shape, element_size, tiles.lanes, target.threads);

@@ -135,7 +135,7 @@ void ConvProgram::RunTask(const ImageMemory& memory, const Band& band, const Sli
       // Such a convolution has one sweep, so a group's blocks share the terms.
       if (input_sum_factor != 0 && summed_offset != block.input_offset) {
         auto* const terms = reinterpret_cast<int32_t*>(memory.scratch + staged_bytes);
-        int8_kernels->sum_inputs(job, input_sum_factor, terms);
+        int8_kernels->sum_layer_inputs(job, input_sum_factor, terms);
         job.position_terms = terms;
         summed_offset = block.input_offset;
       }

@@ -22,6 +22,7 @@ struct ConvProblem {
   int header_rows = 0;
   int ways = 1;            // See simd::SplitTiles.
   bool can_resume = true;  // Whether float tiles may start from the sums of earlier chunks.
+  bool widens = false;     // See simd::Int8Kernels.
 
   uint8_t input_flip = 0;        // What makes the input's bytes the kind that the tiles take.
   uint8_t input_fill = 0;        // The input's zero, after that.
@@ -40,7 +41,6 @@ struct ScheduledConv {
   graph::Recipe recipe;
   std::function<WeightMatrix()> matrix;  // It refers to the problem.
   int32_t weight_rows = 0;               // How many rows follow a block's header.
-  int32_t weight_copies = 1;             // How many times those rows hold each weight.
   int64_t unpacked_weight_sum =
       0;                          // What the kernel itself adds to the sum of a channel's weights.
   std::vector<int32_t> channels;  // Of each lane, if they are not in order.

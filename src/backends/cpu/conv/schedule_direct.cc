@@ -70,8 +70,8 @@ class DirectScheduler {
       block.first_channel /= problem_.ways;
       block.channels /= problem_.ways;
       const int32_t group = block.first_channel / (shape_.output_channels / groups);
-      block.input_offset =
-          (lanewise_ ? block.first_channel : group * shape_.depth()) * problem_.element_size;
+      block.input_offset = (lanewise_ ? block.first_channel : group * shape_.depth()) *
+                           problem_.element_size * spread();
     }
     program.chunks = chunks_;
     program.input_sum_factor = spelled_out ? 0 : -problem_.weight_zero_point;
@@ -92,7 +92,6 @@ class DirectScheduler {
             std::move(recipe),
             std::move(matrix),
             words,
-            1,
             unpacked};
   }
 
@@ -105,6 +104,9 @@ class DirectScheduler {
 
   // A widened depthwise window does not span the further pixels that its lanes read.
   const Window& columns() const { return problem_.widening.original.columns; }
+
+  // How many bytes the tiles read for each of the image's.
+  int32_t spread() const { return problem_.widens ? 2 : 1; }
 
   int32_t CountChunks() const {
     const simd::TileFunctions& tiles = *problem_.tiles;
@@ -126,7 +128,8 @@ class DirectScheduler {
   bool NeedsStaging() const {
     const bool padded = IsPadded(shape_.rows) || IsPadded(columns());
     if (problem_.element_size == 1) {
-      return padded || problem_.input_flip != 0 || shape_.depth() % simd::kWordBytes != 0;
+      return padded || problem_.widens || problem_.input_flip != 0 ||
+             shape_.depth() % simd::kWordBytes != 0;
     }
     if (lanewise_ && shape_.output_channels % problem_.tiles->lanes != 0 &&
         !problem_.input_has_slack) {
@@ -278,7 +281,8 @@ class DirectScheduler {
     for (int32_t y = down.first; y < down.end; ++y) {
       for (int32_t x = across.first; x < across.end; ++x) {
         *position++ = {
-            origin + y * shape_.rows.stride * pitch_ + x * shape_.columns.stride * pixel_bytes_,
+            origin + (y * shape_.rows.stride * pitch_ + x * shape_.columns.stride * pixel_bytes_) *
+                         spread(),
             (y * shape_.columns.output + x) * output_bytes};
       }
     }
@@ -323,6 +327,7 @@ class DirectScheduler {
         taps.push_back({word.offset, index});
       }
     }
+    for (simd::Tap& tap : taps) tap.input *= spread();
     return taps;
   }
 
@@ -335,7 +340,7 @@ class DirectScheduler {
     size_t budget = std::clamp(2 * weight_bytes, kSmallBandBytes, kLargeBandBytes);
     // With one block nothing is read twice, and tall bands make whole tiles of the border columns.
     if (blocks == 1 && !staged_) budget = std::max(budget, 8 * kSmallBandBytes);
-    const size_t row_bytes = static_cast<size_t>(rows.stride) * pitch_ + output_pitch;
+    const size_t row_bytes = static_cast<size_t>(rows.stride) * pitch_ * spread() + output_pitch;
     const int32_t limit = std::max(static_cast<int32_t>(budget / row_bytes),
                                    std::min(rows.Span(1) / rows.stride, rows.output));
     return BandHeight(shape_, {limit, RowStep(), row_bytes, weight_bytes, blocks},
@@ -366,9 +371,11 @@ class DirectScheduler {
       program.copy = {.image = program.copy.image,
                       .before = before,
                       .width = width,
-                      .after = pitch_ - before - width};
-      program.staged_bytes = RoundUp(
-          static_cast<size_t>(rows.Span(height)) * pitch_ + simd::kStagingSlack, kAlignment);
+                      .after = pitch_ - before - width,
+                      .widens = problem_.widens};
+      program.staged_bytes =
+          RoundUp(static_cast<size_t>(rows.Span(height)) * pitch_ * spread() + simd::kStagingSlack,
+                  kAlignment);
     }
     const size_t terms = program.input_sum_factor != 0 ? height * shape_.columns.output : 0;
     program.scratch_bytes = program.staged_bytes + RoundUp(terms * sizeof(int32_t), kAlignment);

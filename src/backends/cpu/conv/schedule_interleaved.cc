@@ -1,8 +1,10 @@
 // An int8 depthwise convolution has nothing to sum across channels, so it sums down columns: the
 // image is staged as planes in which a word holds one channel of four rows, and a tap is one column
 // of the filter. A 3x3 filter then takes three dot products. At stride 1, two output rows share
-// each plane, with the weights (w0, w1, w2, 0) and (0, w0, w1, w2).
+// each plane, with the weights (w0, w1, w2, 0) and (0, w0, w1, w2). Where values are widened, a
+// word holds two rows.
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "backends/cpu/conv/schedule.h"
@@ -14,7 +16,6 @@ namespace {
 using portable::ConvShape;
 using portable::Window;
 
-constexpr int32_t kPlaneRows = simd::kWordBytes;
 // Wider images are staged this many channels at a time, to stay in the first-level cache.
 constexpr int32_t kSlabChannels = 64;
 constexpr int32_t kBandBytes = 24 << 10;
@@ -25,12 +26,13 @@ class InterleavedScheduler {
       : problem_(problem),
         shape_(problem.widening.shape),
         rows_(shape_.rows),
-        phases_(rows_.stride == 1 && rows_.dilation == 1 && rows_.taps % kPlaneRows != 0 &&
+        plane_rows_(problem.widens ? 2 : simd::kWordBytes),
+        phases_(rows_.stride == 1 && rows_.dilation == 1 && rows_.taps % plane_rows_ != 0 &&
                         rows_.output > 1
                     ? 2
                     : 1),
-        depth_(DivideRoundingUp(rows_.taps + phases_ - 1, kPlaneRows)),
-        shared_(rows_.dilation == 1 && kPlaneRows % (phases_ * rows_.stride) == 0),
+        depth_(DivideRoundingUp(rows_.taps + phases_ - 1, plane_rows_)),
+        shared_(rows_.dilation == 1 && plane_rows_ % (phases_ * rows_.stride) == 0),
         pixel_bytes_(std::min(shape_.input_channels, kSlabChannels) * simd::kWordBytes),
         width_(problem.widening.original.columns.Span(problem.widening.original.columns.output)),
         plane_bytes_(width_ * pixel_bytes_),
@@ -45,12 +47,8 @@ class InterleavedScheduler {
     AddBands(program);
     graph::Recipe recipe = packed.Recipe("interleaved");
     recipe.Add(phases_, parts_, problem_.widening.factor);
-    return {std::move(program),
-            std::move(packed),
-            std::move(recipe),
-            [self = *this] { return self.LayOutWeights(); },
-            words,
-            phases_};
+    return {std::move(program), std::move(packed), std::move(recipe),
+            [self = *this] { return self.LayOutWeights(); }, words};
   }
 
  private:
@@ -58,7 +56,7 @@ class InterleavedScheduler {
 
   // Less its zero point a weight may not fit in a byte, and is then the sum of several.
   int32_t CountParts() const {
-    if (problem_.weight_zero_point == 0) return 1;
+    if (problem_.weight_zero_point == 0 || problem_.widens) return 1;
     const graph::Recipe recipe("parts", problem_.weights, problem_.weight_zero_point);
     return graph::Analyze(recipe, {.min = 1, .max = 3}, [&] {
       int32_t lowest = -1;
@@ -75,6 +73,19 @@ class InterleavedScheduler {
     return ((phase * depth_ + plane) * shape_.columns.taps + column_tap) * parts_ + part;
   }
 
+  void Write(int32_t weight, std::byte* to) const {
+    if (problem_.widens) {
+      const auto wide = static_cast<int16_t>(weight);
+      std::memcpy(to, &wide, sizeof(wide));
+      return;
+    }
+    for (ptrdiff_t part = 0; part < parts_; ++part) {
+      const int32_t taken = std::clamp(weight, INT8_MIN, INT8_MAX);
+      to[part * simd::kWordBytes] = static_cast<std::byte>(taken);
+      weight -= taken;
+    }
+  }
+
   WeightMatrix LayOutWeights() const {
     auto matrix = WeightMatrix::Filled(shape_.output_channels, WordOf(phases_, 0, 0, 0), {});
     const size_t row_bytes = matrix.row_bytes();
@@ -83,17 +94,13 @@ class InterleavedScheduler {
       for (int32_t x = 0; x < shape_.columns.taps; ++x) {
         for (int32_t phase = 0; phase < phases_; ++phase) {
           const int32_t slot = y + phase;
-          std::byte* to = matrix.mutable_row(0) + slot % kPlaneRows +
-                          ptrdiff_t{WordOf(phase, slot / kPlaneRows, x, 0)} * simd::kWordBytes;
+          std::byte* to = matrix.mutable_row(0) +
+                          slot % plane_rows_ * simd::kWordBytes / plane_rows_ +
+                          ptrdiff_t{WordOf(phase, slot / plane_rows_, x, 0)} * simd::kWordBytes;
           for (int32_t pixel = 0; pixel < problem_.widening.factor; ++pixel) {
             for (size_t channel = 0; channel < static_cast<size_t>(shape_.input_channels);
                  ++channel, to += row_bytes) {
-              int32_t left = Weight(codes[(channel * rows_.taps + y) * shape_.columns.taps + x]);
-              for (ptrdiff_t part = 0; part < parts_; ++part) {
-                const int32_t taken = std::clamp(left, INT8_MIN, INT8_MAX);
-                to[part * simd::kWordBytes] = static_cast<std::byte>(taken);
-                left -= taken;
-              }
+              Write(Weight(codes[(channel * rows_.taps + y) * shape_.columns.taps + x]), to);
             }
           }
         }
@@ -107,8 +114,9 @@ class InterleavedScheduler {
     const int32_t before = std::min(shape_.columns.pad, width_);
     const int32_t pixels = std::min(shape_.columns.input, width_ - before);
     simd::InterleaveRowsJob& job = program.interleave;
+    job.widens = problem_.widens;
     job.row_step = rows_.dilation;
-    job.rows_needed = std::min(rows_.taps + phases_ - 1, kPlaneRows);
+    job.rows_needed = std::min(rows_.taps + phases_ - 1, plane_rows_);
     job.before = before * pixel_bytes_;
     job.after = (width_ - before - pixels) * pixel_bytes_;
     program.staging = Staging::kInterleave;
@@ -136,9 +144,10 @@ class InterleavedScheduler {
     program.blocks = blocks;
   }
 
-  // Which plane holds the `level`-th four rows under a group of `phases_` output rows.
+  // Which plane holds the `level`-th word of rows under a group of `phases_` output rows.
   int32_t PlaneOf(int32_t group, int32_t level) const {
-    return shared_ ? group + level * kPlaneRows / (phases_ * rows_.stride) : group * depth_ + level;
+    return shared_ ? group + level * plane_rows_ / (phases_ * rows_.stride)
+                   : group * depth_ + level;
   }
 
   int32_t PlanesFor(int32_t rows) const { return PlaneOf((rows - 1) / phases_, depth_ - 1) + 1; }
@@ -146,7 +155,7 @@ class InterleavedScheduler {
   BandPattern MakePattern(int32_t rows) const {
     BandPattern pattern = {std::vector<TileSweep>(std::min(phases_, rows)), PlanesFor(rows)};
     for (int32_t phase = 0; phase < std::ssize(pattern.sweeps); ++phase) {
-      for (int32_t level = 0; level * kPlaneRows < rows_.taps + phase; ++level) {
+      for (int32_t level = 0; level * plane_rows_ < rows_.taps + phase; ++level) {
         for (int32_t x = 0; x < shape_.columns.taps; ++x) {
           const int32_t offset =
               PlaneOf(0, level) * plane_bytes_ + x * shape_.columns.dilation * pixel_bytes_;
@@ -186,7 +195,7 @@ class InterleavedScheduler {
       const int32_t group = shared_ ? plane : plane / depth_;
       const int32_t level = shared_ ? 0 : plane % depth_;
       program.plane_rows.push_back(group * phases_ * rows_.stride +
-                                   level * kPlaneRows * rows_.dilation);
+                                   level * plane_rows_ * rows_.dilation);
     }
     program.staged_bytes =
         RoundUp(program.plane_rows.size() * plane_bytes_ + simd::kStagingSlack, kAlignment);
@@ -196,6 +205,7 @@ class InterleavedScheduler {
   const ConvProblem& problem_;
   const ConvShape& shape_;
   const Window& rows_;
+  int32_t plane_rows_;
   int32_t phases_;  // Output rows that share their planes.
   int32_t depth_;   // Planes under them.
   bool shared_;     // Whether one group's lower planes are later groups' upper ones.

@@ -6,14 +6,58 @@
 namespace twite::simd {
 namespace {
 
-template <bool kRelu>
+// A narrow block with a few words to a tap spends most of its time between them. Small tiles with
+// the words unrolled take a sixth to a quarter less on a Zen 5. Gives how many positions it did.
+template <typename Kernel, int kVectors, int kCount>
+HWY_NOINLINE int32_t ShallowTiles(const TileJob& given) {
+  constexpr int kRows = 8 / kVectors;
+  const TileJob job = given;  // Which no store can change.
+  uintptr_t no_prefetch = 0;
+  int32_t done = 0;
+  for (; job.position_count - done >= kRows; done += kRows) {
+    Tile<Kernel, false, kRows, kVectors, kCount>(job, done, no_prefetch);
+  }
+  return done;
+}
+
+template <typename Kernel, int kVectors>
+int32_t TryShallowTiles(const TileJob& job) {
+  const int32_t count = job.taps[0].count;
+  if (count > 4 || job.position_count < 16) return 0;
+  for (int32_t tap = 1; tap < job.tap_count; ++tap) {
+    if (job.taps[tap].count != count) return 0;
+  }
+  static constexpr int32_t (*kByCount[])(const TileJob&) = {
+      ShallowTiles<Kernel, kVectors, 1>, ShallowTiles<Kernel, kVectors, 2>,
+      ShallowTiles<Kernel, kVectors, 3>, ShallowTiles<Kernel, kVectors, 4>};
+  return kByCount[count - 1](job);
+}
+
+template <typename Kernel, int kVectors>
+HWY_NOINLINE void NarrowTiles(const TileJob& job) {
+  const int32_t done = TryShallowTiles<Kernel, kVectors>(job);
+  if (done == 0) return Tiles<Kernel, false, kVectors>(job);
+  if (done == job.position_count) return;
+  TileJob rest = job;
+  rest.positions += done;
+  rest.position_count -= done;
+  if (rest.position_terms != nullptr) rest.position_terms += done;
+  Tiles<Kernel, false, kVectors>(rest);
+}
+
+template <bool kRelu, typename TheStep>
 struct Int8Kernel {
-  using Step = Int8Step;
+  using Step = TheStep;
   static constexpr int kHeaderRows = kInt8HeaderRows;
 
   template <bool kLanewise, int kVectors>
   static void Run(const TileJob& job) {
-    WithRescaling<Tiles<Int8Kernel, kLanewise, kVectors>>(job);
+    using Kernel = Int8Kernel<kRelu, std::conditional_t<kLanewise, DepthwiseStep, Step>>;
+    if constexpr (kLanes == 16 && !kLanewise && kVectors <= 2) {
+      WithRescaling<NarrowTiles<Kernel, kVectors>>(job);
+    } else {
+      WithRescaling<Tiles<Kernel, kLanewise, kVectors>>(job);
+    }
   }
 
   template <bool kLanewise, int kRows, int kVectors>
@@ -43,8 +87,11 @@ struct Int8Kernel {
         parts[i] =
             exists ? Rescale<kVectors>(job, i % kVectors, sums[part_row][i % kVectors]) : parts[0];
       }
-      const ByteVector bytes = Narrow(parts[0], parts[1], parts[2], parts[3]);
-      codes[row / kTogether] = kRelu ? bytes : ClampAndFlip(bytes, job.int8);
+      codes[row / kTogether] = Narrow(parts[0], parts[1], parts[2], parts[3]);
+    }
+    if (!kRelu && ClampsOrFlips(job.int8)) {
+      TWITE_UNROLL
+      for (ByteVector& some : codes) some = ClampAndFlip(some, job.int8);
     }
 
     uint8_t* const output = job.output;
@@ -110,22 +157,60 @@ void SumWeights(const uint8_t* weights, int32_t rows, int vectors, int32_t* sums
   }
 }
 
-void SumInputs(const TileJob& job, int32_t factor, int32_t* terms) {
-  const ByteVector all_ones = hn::Set(Bytes(), 1);
-  const Int8Step::Operand ones = Int8Step::LoadWeights(reinterpret_cast<const uint8_t*>(&all_ones));
-  for (int32_t i = 0; i < job.position_count; ++i) {
-    IntVector sum = hn::Zero(Int32s());
-    for (const Tap* tap = job.taps; tap != job.taps + job.tap_count; ++tap) {
-      const uint8_t* run = job.input + job.positions[i].input + tap->input;
-      int32_t left = tap->count * kWordBytes;
-      for (; left > kVectorBytes; left -= kVectorBytes, run += kVectorBytes) {
-        Int8Step::Accumulate(sum, Int8Step::LoadActivations(run), ones);
-      }
-      const ByteVector tail = LoadFirst(run, left);
-      Int8Step::Accumulate(sum, Int8Step::LoadActivations(reinterpret_cast<const uint8_t*>(&tail)),
-                           ones);
+// Lane i of the result is the sum of all lanes of vectors[i].
+template <int kCount, int kSpread = kLanes>
+HWY_INLINE IntVector AddAcross(const IntVector (&vectors)[kCount]) {
+  if constexpr (kSpread == 1) {
+    return vectors[0];
+  } else {
+    IntVector halved[(kCount + 1) / 2];
+    TWITE_UNROLL
+    for (int i = 0; i < kCount; i += 2) {
+      const IntVector low = vectors[i];
+      const IntVector high = vectors[HWY_MIN(i + 1, kCount - 1)];
+      halved[i / 2] =
+          hn::Add(hn::ConcatEven(Int32s(), high, low), hn::ConcatOdd(Int32s(), high, low));
     }
-    terms[i] = static_cast<int32_t>(int64_t{hn::GetLane(hn::SumOfLanes(Int32s(), sum))} * factor);
+    return AddAcross<(kCount + 1) / 2, kSpread / 2>(halved);
+  }
+}
+
+// Several positions at a time, which share the adding across lanes.
+template <typename Step, int kCodeBytes>
+void SumInputs(const TileJob& job, int32_t factor, int32_t* terms) {
+  constexpr int kTogether = HWY_MIN(kLanes, 8);
+  const IntVector all_ones = hn::Set(Int32s(), kCodeBytes == 1 ? 0x01010101 : 0x00010001);
+  const auto ones = Step::LoadWeights(reinterpret_cast<const uint8_t*>(&all_ones));
+  const int32_t count = job.position_count;
+  for (int32_t first = 0; first < count; first += kTogether) {
+    ptrdiff_t positions[kTogether];
+    IntVector sums[kTogether];
+    TWITE_UNROLL
+    for (int i = 0; i < kTogether; ++i) {
+      positions[i] = job.positions[HWY_MIN(first + i, count - 1)].input;
+      sums[i] = hn::Zero(Int32s());
+    }
+    for (const Tap* tap = job.taps; tap != job.taps + job.tap_count; ++tap) {
+      const uint8_t* run = job.input + tap->input;
+      const auto add = [&](int words) __attribute__((always_inline)) {
+        TWITE_UNROLL
+        for (int i = 0; i < kTogether; ++i) {
+          const IntVector codes = LoadWords(run + positions[i], words);
+          Step::Accumulate(sums[i], Step::LoadActivations(reinterpret_cast<const uint8_t*>(&codes)),
+                           ones);
+        }
+      };
+      int32_t left = tap->count * kCodeBytes;
+      for (; left >= kLanes; left -= kLanes, run += kVectorBytes) add(kLanes);
+      if (left > 0) add(left);
+    }
+    const auto scaled = hn::BitCast(Bytes(), hn::Mul(AddAcross(sums), hn::Set(Int32s(), factor)));
+    auto* const to = reinterpret_cast<uint8_t*>(terms + first);
+    if (count - first >= kTogether) {
+      StorePiece<kTogether * kWordBytes, 0>(scaled, to);
+    } else {
+      StorePiece<kTogether * kWordBytes, 0>(scaled, to, (count - first) * kWordBytes);
+    }
   }
 }
 
@@ -160,14 +245,17 @@ bool WriteReluScales(const portable::Multiplier* multipliers, int lanes, int32_t
 template <>
 const Int8Kernels& CompiledFor<Int8Kernels, kTargetIsa>() {
   static constexpr Int8Kernels kKernels = {
-      .tiles = AllTiles<Int8Kernel<false>>(),
-      .relu_tiles = AllTiles<Int8Kernel<true>>(),
+      .tiles = AllTiles<Int8Kernel<false, Int8Step>>(),
+      .widens = kWidensLayers,
+      .layer_tiles = AllTiles<Int8Kernel<false, StagedStep>>(),
+      .relu_tiles = AllTiles<Int8Kernel<true, StagedStep>>(),
       .unsigned_activations = kLowestCode == 0,
       .rescales_in_float = kRescalesInFloat,
       .write_scales = kRescalesInFloat ? WriteFloatScales : WriteIntegerScales,
       .write_relu_scales = WriteReluScales,
       .sum_weights = SumWeights,
-      .sum_inputs = SumInputs};
+      .sum_inputs = SumInputs<Int8Step, 1>,
+      .sum_layer_inputs = SumInputs<DepthwiseStep, kWays<StagedStep>>};
   return kKernels;
 }
 

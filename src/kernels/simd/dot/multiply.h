@@ -126,19 +126,18 @@ struct Int8Step {
     sum.raw = raw;
   }
 
-  // The same, for the even bytes and then the odd ones. Volatile keeps the compiler from starting
-  // more products than it has registers for.
+  // The even bytes of the weights, or the odd ones. Starting a byte early, in the block's header if
+  // need be, puts the even ones where one shift widens them.
   static HWY_INLINE IntVector LoadHalf(const uint8_t* words, int half) {
-    asm volatile("" : "+r"(words));
-    const Operand both = Weights(LoadSum(words));
-    return {half == 0 ? both.even : both.odd};
+    return {_mm256_srai_epi16(LoadSum(words + half - 1).raw, 8)};
   }
+  // Volatile keeps the compiler from starting more products than it has registers for.
   static HWY_INLINE void AccumulateHalf(Sum& sum, IntVector activations, IntVector weights) {
     auto raw = sum.raw;
     __m256i products;
     asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
                  : "+x"(raw), "=&x"(products)
-                 : "x"(activations.raw), "x"(weights.raw));
+                 : "x"(activations.raw), "xm"(weights.raw));
     sum.raw = raw;
   }
 #endif
@@ -158,6 +157,34 @@ struct Int8Step {
   }
 #endif
 };
+
+// See Int8Kernels::widens.
+inline constexpr bool kWidensLayers = sizeof(Int8Step::Operand) > kVectorBytes;
+
+#if defined(__x86_64__) && !defined(__AVX512VNNI__) && !defined(__AVXVNNI__)
+
+// For a dense tile whose activations have 16 bits already.
+struct StagedStep : Int8Step {};
+
+// A word is two 16-bit values, on both sides.
+struct DepthwiseStep {
+  using Sum = IntVector;
+  using Operand = IntVector;
+
+  static HWY_INLINE Sum LoadSum(const uint8_t* words) { return Int8Step::LoadSum(words); }
+  static HWY_INLINE Operand LoadWeights(const uint8_t* words) { return LoadSum(words); }
+  static HWY_INLINE Operand LoadActivations(const uint8_t* words) { return LoadSum(words); }
+  static HWY_INLINE void Accumulate(Sum& sum, Operand activations, Operand weights) {
+    Int8Step::AccumulateHalf(sum, weights, activations);
+  }
+};
+
+#else
+
+using StagedStep = Int8Step;
+using DepthwiseStep = Int8Step;
+
+#endif
 
 }  // namespace
 }  // namespace twite::simd

@@ -120,5 +120,16 @@ class ByteRange {
 
 #endif
 
+// `count` is from 1 to kLanes. The other lanes are zero.
+HWY_INLINE IntVector LoadWords(const uint8_t* from, int count) {
+#if defined(__x86_64__)
+  if (__builtin_constant_p(count) && count == kLanes) return Int8Step::LoadSum(from);
+  return hn::MaskedLoad(hn::FirstN(Int32s(), count), Int32s(),
+                        reinterpret_cast<const int32_t*>(from));
+#else
+  return hn::BitCast(Int32s(), LoadFirst(from, count * 4));
+#endif
+}
+
 }  // namespace
 }  // namespace twite::simd

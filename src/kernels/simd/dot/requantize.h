@@ -112,7 +112,7 @@ class Rescaler {
 
   template <bool kRelu>
   HWY_INLINE IntVector Apply(IntVector sum) const {
-    int32x4_t high = vqrdmulhq_s32(vqshlq_s32(sum.raw, left_), mantissa_);
+    int32x4_t high = vqrdmulhq_s32(kRelu ? sum.raw : vqshlq_s32(sum.raw, left_), mantissa_);
     // The shift rounds ties up; one less rounds a negative tie away from zero.
     if constexpr (!kRelu) high = vsraq_n_s32(high, vandq_s32(high, right_), 31);
     return IntVector(vqaddq_s32(vrshlq_s32(high, right_), zero_point_));
@@ -140,6 +140,10 @@ using Codes = hn::ScalableTag<int8_t>;
 #endif
 
 inline constexpr int32_t kLowestCode = hwy::IsSigned<hn::TFromD<Codes>>() ? INT8_MIN : 0;
+
+HWY_INLINE bool ClampsOrFlips(const Int8Finish& finish) {
+  return static_cast<uint8_t>(finish.max - finish.min) != UINT8_MAX || finish.flip != 0;
+}
 
 HWY_INLINE ByteVector ClampAndFlip(ByteVector bytes, const Int8Finish& finish) {
   const auto code = [](uint8_t bits) { return hn::BitCast(Codes(), hn::Set(Bytes(), bits)); };

@@ -1,9 +1,9 @@
 // The 3x3 depthwise convolution, which is most of them, without staging.
 //
-// A vector of neighbouring output elements slides down the image with its weights in registers, so
-// each row of input is loaded once for the three outputs that it meets. For int8 a row's three taps
-// are interleaved into words, and an output takes three dot products. At stride 1 an image row is
-// one run of elements whatever the number of channels, so no lane idles.
+// A vector of neighbouring output elements slides down the image, so each row of input is loaded
+// once for the three outputs that it meets. For int8 a row's three taps are interleaved into words,
+// and an output takes three dot products. At stride 1 an image row is one run of elements whatever
+// the number of channels, so no lane idles.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,22 @@
 namespace twite::simd {
 
 inline constexpr int kSlidingTaps = 3;
+inline constexpr int kWidenedSlidingRows = 5;
+
+// At stride 2, a vector takes several small pixels from two loads: every other one from each.
+struct PixelPairing {
+  static constexpr int kMaxLanes = 16;
+
+  int32_t distance;                // To the second load; 0 if there is none.
+  int8_t from_second[kMaxLanes];   // For each word, 0 or -1.
+  int8_t output_order[kMaxLanes];  // Which word goes to each of the output's.
+};
 
 // A block has the weights for one vector of bytes of output. For floats that is one vector wide,
 // with a row for each tap. For int8 it is four wide, with a row for each row of taps, and lane
 // 4b + i of vector v belongs to byte 16b + 4v + i: the order in which the interleaving leaves them.
+// Where int8 is widened, those rows have the left and middle weights, and two more have the right
+// ones: (0, top) and (centre, bottom).
 struct SlidingJob {
   ImageRows image;
   uint8_t* output;
@@ -27,7 +39,7 @@ struct SlidingJob {
   int32_t first_row;  // Of the input; negative in the padding.
   int32_t rows;       // Of the output.
   int32_t output_pitch;
-  portable::Window window;  // Down the image, for kernels/simd/depthwise.h only.
+  portable::Window window;  // Down the image. It has either a stride or a dilation.
 
   int32_t first_tap;  // Where a row's first window starts; negative in the padding.
   int32_t tap_step;
@@ -35,12 +47,13 @@ struct SlidingJob {
   int32_t run_bytes;
   int32_t input_run_pitch;
   int32_t output_run_pitch;
+  PixelPairing pairing;
 
   uintptr_t prefetch;  // As in TileJob, for each vector of output.
   int32_t prefetch_step;
 
   Int8Finish int8;
-  int8_t weight_offset;  // Added to every weight.
+  int8_t weight_offset;  // Added to every weight, unless they are widened.
   FloatFinish real;
 };
 

@@ -34,13 +34,68 @@ HWY_INLINE void AccumulateInFours(IntVector& sum, const uint8_t*& input, ptrdiff
   sum = hn::Add(hn::Add(parts[0], parts[1]), hn::Add(parts[2], parts[3]));
 }
 
+// A block of one vector loads as often as it multiplies. So this broadcasts two words at once, and
+// a lane gets half of its products from its neighbour. It may leave one word.
+template <int kRows>
+HWY_INLINE void AccumulateInPairs(IntVector (&sums)[kRows][1], const uint8_t*& input,
+                                  const ptrdiff_t (&positions)[kRows], const uint8_t*& words,
+                                  const uint8_t* last_words) {
+  IntVector neighbours[kRows];
+  TWITE_UNROLL
+  for (int row = 0; row < kRows; ++row) neighbours[row] = hn::Zero(Int32s());
+  do {
+    const IntVector first = Int8Step::LoadSum(words);
+    const IntVector second = Int8Step::LoadSum(words + kVectorBytes);
+    const auto own = Int8Step::Weights(hn::OddEven(second, first));
+    const auto other = Int8Step::Weights(hn::Shuffle2301(hn::OddEven(first, second)));
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      int64_t pair = 0;
+      std::memcpy(&pair, input + positions[row], sizeof(pair));
+      const auto activations =
+          Int8Step::Activations(hn::BitCast(Int32s(), hn::Set(hn::ScalableTag<int64_t>(), pair)));
+      Int8Step::Accumulate(sums[row][0], activations, own);
+      Int8Step::Accumulate(neighbours[row], activations, other);
+    }
+    words += 2 * kVectorBytes;
+    input += 2 * kWordBytes;
+    asm("" : "+r"(input));
+  } while (words < last_words);
+  TWITE_UNROLL
+  for (int row = 0; row < kRows; ++row)
+    sums[row][0] = hn::Add(sums[row][0], hn::Shuffle2301(neighbours[row]));
+}
+
 // Whether a dense tile goes by AccumulateWidened.
 template <typename Step>
 inline constexpr bool kWidens = sizeof(typename Step::Operand) > kVectorBytes;
 
-// For a step whose operands are two halves. Activations are widened a vector at a time, and the
-// halves take turns, which leaves registers for half as many rows again and saves a fifth of the
-// instructions.
+template <>
+constexpr int kWays<StagedStep> = kWidensLayers ? 2 : 1;
+
+// One word, for a step whose operands are two halves. They take turns, which leaves registers for
+// half as many rows again. A row's second half of activations is `half_step` after its first.
+template <typename Step, int kRows, int kVectors, typename Offset>
+HWY_INLINE void AccumulateHalves(IntVector (&sums)[kRows][kVectors], const uint8_t* words,
+                                 const uint8_t* input, ptrdiff_t half_step,
+                                 const Offset& offset_of) {
+  TWITE_UNROLL
+  for (int half = 0; half < 2; ++half, input += half_step) {
+    asm("" : "+r"(input));  // Or the compiler keeps each row's offset twice, and spills them.
+    IntVector weights[kVectors];
+    TWITE_UNROLL
+    for (int v = 0; v < kVectors; ++v) weights[v] = Step::LoadHalf(words + v * kVectorBytes, half);
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const IntVector activations = Step::BroadcastWord(input + offset_of(row));
+      TWITE_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        Step::AccumulateHalf(sums[row][v], activations, weights[v]);
+    }
+  }
+}
+
+// For activations that are still bytes. They are widened a vector at a time.
 template <typename Step, int kRows, int kVectors>
 HWY_INLINE void AccumulateWidened(IntVector (&sums)[kRows][kVectors], const uint8_t* input,
                                   const ptrdiff_t (&positions)[kRows], const uint8_t* words,
@@ -63,19 +118,34 @@ HWY_INLINE void AccumulateWidened(IntVector (&sums)[kRows][kVectors], const uint
          word += kWordBytes, words += kVectors * kVectorBytes) {
       __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
       prefetch += prefetch_step;
-      TWITE_UNROLL
-      for (int half = 0; half < 2; ++half) {
-        IntVector weights[kVectors];
+      AccumulateHalves<Step>(sums, words, word, kVectorBytes,
+                             [](int row) { return 2 * row * kVectorBytes; });
+    }
+  }
+}
+
+// One word of every position.
+template <typename Step, bool kLanewise, int kRows, int kVectors>
+HWY_INLINE void AccumulateWord(typename Step::Sum (&sums)[kRows][kVectors], const uint8_t* input,
+                               const ptrdiff_t (&positions)[kRows], const uint8_t* words) {
+  if constexpr (kWidens<Step> && kWays<Step> == 2) {
+    AccumulateHalves<Step>(sums, words, input, kWordBytes, [&](int row) { return positions[row]; });
+  } else {
+    typename Step::Operand weights[kVectors];
+    TWITE_UNROLL
+    for (int v = 0; v < kVectors; ++v) weights[v] = Step::LoadWeights(words + v * kVectorBytes);
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const uint8_t* const word = input + positions[row];
+      if constexpr (kLanewise) {
         TWITE_UNROLL
         for (int v = 0; v < kVectors; ++v)
-          weights[v] = Step::LoadHalf(words + v * kVectorBytes, half);
+          Step::Accumulate(sums[row][v], Step::LoadActivations(word + v * kVectorBytes),
+                           weights[v]);
+      } else {
+        const auto activations = Step::BroadcastActivation(word);
         TWITE_UNROLL
-        for (int row = 0; row < kRows; ++row) {
-          const IntVector activations = Step::BroadcastWord(word + (2 * row + half) * kVectorBytes);
-          TWITE_UNROLL
-          for (int v = 0; v < kVectors; ++v)
-            Step::AccumulateHalf(sums[row][v], activations, weights[v]);
-        }
+        for (int v = 0; v < kVectors; ++v) Step::Accumulate(sums[row][v], activations, weights[v]);
       }
     }
   }
@@ -85,7 +155,8 @@ HWY_INLINE void AccumulateWidened(IntVector (&sums)[kRows][kVectors], const uint
 //   Step         the multiply-accumulate;
 //   kHeaderRows  the rows of a block before its weights;
 //   Finish       which turns a tile of sums into stored outputs.
-template <typename Kernel, bool kLanewise, int kRows, int kVectors>
+// If kCount is not 0, every tap has that many words.
+template <typename Kernel, bool kLanewise, int kRows, int kVectors, int kCount = 0>
 HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
   using Step = typename Kernel::Step;
   constexpr ptrdiff_t kRowBytes = ptrdiff_t{kVectors} * kVectorBytes;
@@ -116,7 +187,15 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
   do {
     const uint8_t* input = job.input + tap->input;
     const uint8_t* words = job.block + (Kernel::kHeaderRows + tap->word) * kRowBytes;
-    if constexpr (!kLanewise && kWidens<Step> && kRows > 1) {
+    if constexpr (kCount > 0) {
+      TWITE_UNROLL
+      for (int i = 0; i < kCount; ++i, words += kRowBytes, input += kWordBytes * kWays<Step>) {
+        asm volatile("" : "+r"(input));
+        AccumulateWord<Step, kLanewise>(sums, input, positions, words);
+      }
+      continue;
+    }
+    if constexpr (!kLanewise && kWidens<Step> && kWays<Step> == 1 && kRows > 1) {
       AccumulateWidened<Step>(sums, input, positions, words, tap->count, prefetch,
                               job.prefetch_step);
       continue;
@@ -129,31 +208,20 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
     if constexpr (!kLanewise && kRows * kVectors == 1 && hwy::IsSame<Step, Int8Step>()) {
       AccumulateInFours(sums[0][0], input, positions[0], words, last_words);
     }
+    if constexpr (!kLanewise && kLanes == 16 && kRows > 1 && kVectors == 1 &&
+                  hwy::IsSame<Step, Int8Step>()) {
+      if (tap->count > 8) {
+        AccumulateInPairs(sums, input, positions, words, last_words);
+        if (words > last_words) continue;
+      }
+    }
     while (true) {
       // A narrow tile has no loads to spare, and few weights to wait for.
       if constexpr (kVectors > 1) {
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
         prefetch += job.prefetch_step;
       }
-      typename Step::Operand weights[kVectors];
-      TWITE_UNROLL
-      for (int v = 0; v < kVectors; ++v) weights[v] = Step::LoadWeights(words + v * kVectorBytes);
-      TWITE_UNROLL
-      for (int row = 0; row < kRows; ++row) {
-        const uint8_t* const word = input + positions[row];
-        if constexpr (kLanewise) {
-          TWITE_UNROLL
-          for (int v = 0; v < kVectors; ++v) {
-            Step::Accumulate(sums[row][v], Step::LoadActivations(word + v * kVectorBytes),
-                             weights[v]);
-          }
-        } else {
-          const auto activations = Step::BroadcastActivation(word);
-          TWITE_UNROLL
-          for (int v = 0; v < kVectors; ++v)
-            Step::Accumulate(sums[row][v], activations, weights[v]);
-        }
-      }
+      AccumulateWord<Step, kLanewise>(sums, input, positions, words);
       if (kLanewise || words == last_words) break;
       words += kRowBytes;
       input += kWordBytes * kWays<Step>;

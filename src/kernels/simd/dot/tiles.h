@@ -118,7 +118,15 @@ struct FloatKernels {
 struct Int8Kernels {
   static constexpr bool kUsesDotProduct = true;
 
+  // Dense ones, for any bytes.
   TileFunctions tiles;
+
+  // A set without a dot instruction multiplies pairs of 16-bit values. Then the dense tiles of the
+  // next two tables take activations staged in 16 bits, and each word of weights with its middle
+  // bytes swapped; a word of the lanewise ones, and of the sliding kernels, is such a pair.
+  bool widens;
+
+  TileFunctions layer_tiles;
 
   // Quicker ones for the usual ReLU: the zero point is the lowest code, and nothing else is clamped
   // or flipped. They ignore the job's `int8` and `adjust`.
@@ -140,8 +148,10 @@ struct Int8Kernels {
   // Adds up each lane's bytes over `rows` rows of weights.
   void (*sum_weights)(const uint8_t* weights, int32_t rows, int vectors, int32_t* sums);
 
-  // For each position, `factor` times the sum of the bytes under its taps.
+  // For each position, `factor` times the sum of the codes under its taps: as `tiles` read them,
+  // and as `layer_tiles` do.
   void (*sum_inputs)(const TileJob& job, int32_t factor, int32_t* terms);
+  void (*sum_layer_inputs)(const TileJob& job, int32_t factor, int32_t* terms);
 };
 
 }  // namespace twite::simd
