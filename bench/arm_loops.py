@@ -62,12 +62,12 @@ def count(pattern: re.Pattern[str], body: Iterable[str]) -> int:
 def main_loop(code: dict[int, str]) -> list[str]:
     """The innermost with the most multiplies. Of several, the longer ones are for edges."""
     starts = {int(found[2], 16) for text in code.values() if (found := BRANCH.match(text))}
-    loops = {start: usual_path(code, start) for start in sorted(starts)}
-    sizes = {start: count(MULTIPLY, loop.values()) for start, loop in loops.items()}
+    loops = [usual_path(code, start) for start in sorted(starts)]
+    sized = [(count(MULTIPLY, loop.values()), loop) for loop in loops]
     innermost = [
         list(loop.values())
-        for start, loop in loops.items()
-        if not any(0 < sizes.get(address, 0) < sizes[start] for address in loop)
+        for size, loop in sized
+        if not any(0 < fewer < size and other.keys() & loop.keys() for fewer, other in sized)
     ]
     return max(innermost, key=lambda body: (count(MULTIPLY, body), -len(body)), default=[])
 

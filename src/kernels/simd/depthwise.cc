@@ -17,7 +17,8 @@ struct Place {
   int last_bytes;  // Of its last vector.
 };
 
-template <int kTaps, int kStride, int kVectors>
+// With kInside, no column is padding.
+template <int kTaps, int kStride, bool kInside, int kVectors>
 HWY_INLINE void AddRow(const uint8_t* row, size_t pitch, ptrdiff_t at, ptrdiff_t step,
                        const uint8_t* words, ptrdiff_t block_bytes,
                        FloatVector (&sums)[kOutputs][kVectors]) {
@@ -31,7 +32,7 @@ HWY_INLINE void AddRow(const uint8_t* row, size_t pitch, ptrdiff_t at, ptrdiff_t
   for (int column = 0; column < (kOutputs - 1) * kStride + kTaps; ++column, at += step) {
     // Or the compiler keeps every column's offset, and spills them.
     asm volatile("" : "+r"(at), "+r"(row));
-    if (HWY_UNLIKELY(static_cast<size_t>(at) >= pitch)) continue;
+    if (!kInside && HWY_UNLIKELY(static_cast<size_t>(at) >= pitch)) continue;
     TWITE_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       const FloatVector input = FloatStep::LoadSum(row + at + v * kVectorBytes);
@@ -60,7 +61,7 @@ HWY_INLINE void StoreRow(FloatVector (&sums)[kOutputs][kVectors], uint8_t* outpu
 }
 
 // Takes the tile down the job's rows.
-template <int kTaps, int kStride, int kVectors>
+template <int kTaps, int kStride, int kVectors, bool kInside>
 HWY_NOINLINE void Descend(const SlidingJob& job, const Place place) {
   const ptrdiff_t first = job.first_tap + place.channel_byte + place.column * job.input_run_pitch;
   const ptrdiff_t output_step = place.column_step * job.output_run_pitch;
@@ -78,8 +79,8 @@ HWY_NOINLINE void Descend(const SlidingJob& job, const Place place) {
     for (int32_t tap = 0; tap < job.window.taps && y < job.image.count;
          ++tap, y += job.window.dilation, words += kTaps * kVectorBytes) {
       if (y < 0) continue;
-      AddRow<kTaps, kStride>(job.image.data + y * job.image.pitch, job.image.pitch, first,
-                             job.tap_step, words, place.block_bytes, sums);
+      AddRow<kTaps, kStride, kInside>(job.image.data + y * job.image.pitch, job.image.pitch, first,
+                                      job.tap_step, words, place.block_bytes, sums);
     }
     Activate(job.real, place.channel_byte / kWordBytes, sums);
     StoreRow(sums, output, output_step, count, place.last_bytes);
@@ -95,12 +96,20 @@ void Convolve(const SlidingJob& job) {
       (kFloatHeaderRows + ptrdiff_t{job.window.taps} * kTaps) * kVectorBytes;
   for (int32_t done = 0; done < job.run_bytes; done += kVectors * kVectorBytes) {
     const int bytes = HWY_MIN(job.run_bytes - done, kVectors * kVectorBytes);
-    const auto descend =
-        bytes > kVectorBytes ? Descend<kTaps, kStride, kVectors> : Descend<kTaps, kStride, 1>;
+    const auto descend = bytes > kVectorBytes ? Descend<kTaps, kStride, kVectors, false>
+                                              : Descend<kTaps, kStride, 1, false>;
+    // Three taps have so few multiplies for each column that the test for padding shows.
+    const auto inside = bytes > (kVectors - 1) * kVectorBytes
+                            ? Descend<kTaps, kStride, kVectors, kTaps == 3>
+                            : descend;
     for (ptrdiff_t phase = 0; phase < dilation; ++phase) {
       for (ptrdiff_t column = phase; column < job.runs; column += kOutputs * dilation) {
-        descend(job, {job.blocks + done / kVectorBytes * block_bytes, block_bytes, done, column,
-                      dilation, (bytes - 1) % kVectorBytes + 1});
+        const ptrdiff_t first = job.first_tap + done + column * job.input_run_pitch;
+        const ptrdiff_t last =
+            first + ptrdiff_t{(kOutputs - 1) * kStride + kTaps - 1} * job.tap_step;
+        (first >= 0 && last < job.image.pitch ? inside : descend)(
+            job, {job.blocks + done / kVectorBytes * block_bytes, block_bytes, done, column,
+                  dilation, (bytes - 1) % kVectorBytes + 1});
       }
     }
   }

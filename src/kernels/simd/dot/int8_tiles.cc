@@ -23,14 +23,26 @@ HWY_NOINLINE int32_t ShallowTiles(const TileJob& given) {
 template <typename Kernel, int kVectors>
 int32_t TryShallowTiles(const TileJob& job) {
   const int32_t count = job.taps[0].count;
-  if (count > 4 || job.position_count < 16) return 0;
+  if (count > 8 || job.position_count < 16) return 0;
   for (int32_t tap = 1; tap < job.tap_count; ++tap) {
     if (job.taps[tap].count != count) return 0;
   }
-  static constexpr int32_t (*kByCount[])(const TileJob&) = {
-      ShallowTiles<Kernel, kVectors, 1>, ShallowTiles<Kernel, kVectors, 2>,
-      ShallowTiles<Kernel, kVectors, 3>, ShallowTiles<Kernel, kVectors, 4>};
-  return kByCount[count - 1](job);
+  switch (count) {
+    case 1:
+      return ShallowTiles<Kernel, kVectors, 1>(job);
+    case 2:
+      return ShallowTiles<Kernel, kVectors, 2>(job);
+    case 3:
+      return ShallowTiles<Kernel, kVectors, 3>(job);
+    case 4:
+      return ShallowTiles<Kernel, kVectors, 4>(job);
+    case 6:
+      return ShallowTiles<Kernel, kVectors, 6>(job);
+    case 8:
+      return ShallowTiles<Kernel, kVectors, 8>(job);
+    default:
+      return 0;
+  }
 }
 
 template <typename Kernel, int kVectors>

@@ -35,15 +35,12 @@ HWY_INLINE void AccumulateInFours(IntVector& sum, const uint8_t*& input, ptrdiff
 }
 
 // A block of one vector loads as often as it multiplies. So this broadcasts two words at once, and
-// a lane gets half of its products from its neighbour. It may leave one word.
+// half of a lane's products go to the lane beside it in `neighbours`. It may leave one word.
 template <int kRows>
-HWY_INLINE void AccumulateInPairs(IntVector (&sums)[kRows][1], const uint8_t*& input,
-                                  const ptrdiff_t (&positions)[kRows], const uint8_t*& words,
-                                  const uint8_t* last_words) {
-  IntVector neighbours[kRows];
-  TWITE_UNROLL
-  for (int row = 0; row < kRows; ++row) neighbours[row] = hn::Zero(Int32s());
-  do {
+HWY_INLINE void AccumulateInPairs(IntVector (&sums)[kRows][1], IntVector (&neighbours)[kRows],
+                                  const uint8_t*& input, const ptrdiff_t (&positions)[kRows],
+                                  const uint8_t*& words, const uint8_t* last_words) {
+  while (words < last_words) {
     const IntVector first = Int8Step::LoadSum(words);
     const IntVector second = Int8Step::LoadSum(words + kVectorBytes);
     const auto own = Int8Step::Weights(hn::OddEven(second, first));
@@ -60,10 +57,7 @@ HWY_INLINE void AccumulateInPairs(IntVector (&sums)[kRows][1], const uint8_t*& i
     words += 2 * kVectorBytes;
     input += 2 * kWordBytes;
     asm("" : "+r"(input));
-  } while (words < last_words);
-  TWITE_UNROLL
-  for (int row = 0; row < kRows; ++row)
-    sums[row][0] = hn::Add(sums[row][0], hn::Shuffle2301(neighbours[row]));
+  }
 }
 
 // Whether a dense tile goes by AccumulateWidened.
@@ -182,6 +176,10 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
     }
   }
 
+  constexpr bool kInPairs = !kLanewise && kLanes == 16 && kRows > 1 && kVectors == 1 &&
+                            kCount == 0 && hwy::IsSame<Step, Int8Step>();
+  IntVector neighbours[kRows] = {};
+
   const Tap* tap = job.taps;
   const Tap* const end = tap + job.tap_count;
   do {
@@ -208,12 +206,9 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
     if constexpr (!kLanewise && kRows * kVectors == 1 && hwy::IsSame<Step, Int8Step>()) {
       AccumulateInFours(sums[0][0], input, positions[0], words, last_words);
     }
-    if constexpr (!kLanewise && kLanes == 16 && kRows > 1 && kVectors == 1 &&
-                  hwy::IsSame<Step, Int8Step>()) {
-      if (tap->count > 8) {
-        AccumulateInPairs(sums, input, positions, words, last_words);
-        if (words > last_words) continue;
-      }
+    if constexpr (kInPairs) {
+      AccumulateInPairs(sums, neighbours, input, positions, words, last_words);
+      if (words > last_words) continue;
     }
     while (true) {
       // A narrow tile has no loads to spare, and few weights to wait for.
@@ -228,6 +223,10 @@ HWY_INLINE void Tile(const TileJob& job, ptrdiff_t first, uintptr_t& prefetch) {
       asm("" : "+r"(input));  // Or the compiler steps a pointer for each position.
     }
   } while (++tap != end);
+  if constexpr (kInPairs) {
+    TWITE_UNROLL
+    for (int row = 0; row < kRows; ++row) sums[row][0] += hn::Shuffle2301(neighbours[row]);
+  }
   asm volatile("" : "+r"(first));
   Kernel::template Finish<kLanewise>(job, first, sums);
 }
