@@ -65,7 +65,7 @@ template <typename Step>
 inline constexpr bool kWidens = sizeof(typename Step::Operand) > kVectorBytes;
 
 template <>
-constexpr int kWays<StagedStep> = kWidensLayers ? 2 : 1;
+inline constexpr int kWays<StagedStep> = kWidensLayers ? 2 : 1;
 
 // One word, for a step whose operands are two halves. They take turns, which leaves registers for
 // half as many rows again. A row's second half of activations is `half_step` after its first.
