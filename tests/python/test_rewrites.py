@@ -429,53 +429,6 @@ def test_a_hybrid_layer_takes_its_activations(rng, isa, threads, monkeypatch):
         assert_outputs_agree(outputs, Twite(1).run(g))
 
 
-def hybrid_attention(rng, heads, length, depth, value_type="int8", gain=1):
-    g = Graph()
-    x = g.input(floats(rng, length, 64))
-
-    def project(dtype, order, scale):
-        codes = random_array(rng, "int8", [heads * depth, 64], -127)
-        matrix = (
-            g.constant(codes, Quant(scale, 0)) if dtype == "int8" else np.float32(codes * scale)
-        )
-        y = g.op("FULLY_CONNECTED", x, matrix, None)
-        return g.op("TRANSPOSE", g.op("RESHAPE", y, [length, heads, depth]), order)
-
-    adjoint = bool(rng.integers(2))
-    key = project("int8", [1, 0, 2] if adjoint else [1, 2, 0], 0.001 / gain)
-    scores = g.op("BATCH_MATMUL", project("int8", [1, 0, 2], 0.001 * gain), key, adj_y=adjoint)
-    shares = g.op("SOFTMAX", scores, beta=1.0)
-    return g.output(g.op("BATCH_MATMUL", shares, project(value_type, [1, 0, 2], 0.01 * gain)))
-
-
-@pytest.mark.parametrize("threads", [1, 3])
-def test_attention_between_hybrid_layers_is_rounded_to_16_bits(rng, isa, threads, monkeypatch):
-    cases = [
-        (hybrid_attention(rng, 2, 197, 33), 2),
-        (hybrid_attention(rng, 1, 34, 80, gain=1e12), 2),
-        (hybrid_attention(rng, 3, 64, 32, gain=1e-12), 2),
-        (hybrid_attention(rng, 1, 40, 40, "float32"), 1),
-        (hybrid_attention(rng, 1, 31, 40), 0),
-    ]
-    actual = [Twite(threads).run(g) for g, _ in cases]
-    for g, rounded in cases:
-        steps = twite.Interpreter(model_content=g.build())._get_plan_details()["steps"]
-        found = sum(step["kernel"].count("int16 matmul") for step in steps)
-        assert found == (rounded if isa.startswith(("avx", "zen")) else 0)
-    monkeypatch.setenv("TWITE_ISA", "scalar")
-    for (g, _), outputs in zip(cases, actual, strict=True):
-        assert_outputs_agree(outputs, Twite(1).run(g), tolerance=3e-4, because="16-bit products")
-
-
-def test_rounded_products_of_equal_rows_do_not_overflow(isa):
-    g = Graph()
-    x = g.input(np.float32(np.arange(-20, 20)[:, None] * np.ones(64)))
-    y = g.op("FULLY_CONNECTED", x, g.constant(np.ones([2048, 64], "int8"), Quant(1 / 64, 0)), None)
-    [actual] = Twite(1).run(g.output(g.op("BATCH_MATMUL", y, y, adj_y=True)))
-    # Equal values all round the same way, each by up to half of one of its 724 steps.
-    np.testing.assert_allclose(actual, np.outer(*[np.arange(-20, 20)] * 2) * 2048, rtol=1 / 724)
-
-
 def test_depthwise_along_a_sequence(rng, target):
     for _ in range(30):
         taps, stride, dilation = rng.integers(1, 24), rng.integers(1, 3), rng.integers(1, 3)

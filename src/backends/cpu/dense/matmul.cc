@@ -5,13 +5,11 @@
 
 #include "backends/cpu/conv/int8_headers.h"
 #include "backends/cpu/dense/tune_dense.h"
-#include "backends/cpu/math/tune_math.h"
 #include "backends/cpu/tuned_op.h"
 #include "base/format.h"
 #include "base/math.h"
 #include "graph/copy_map.h"
 #include "graph/uses.h"
-#include "kernels/portable/softmax.h"
 
 namespace twite::cpu {
 namespace {
@@ -123,63 +121,21 @@ void Install(graph::Graph& graph, const graph::Uses& uses, graph::Node& node, Ma
   const size_t scratch = program.Schedule(threads, threads > 1 ? target.threads : 1);
   node.operands = {node.operands[0], node.operands[1], bias,
                    graph::Writing(graph.AddScratch(scratch)), node.operands.back()};
-  const char* const real = program.rounder != nullptr ? "int16" : "float";
   KernelFacts facts = {
-      Format("{} {} matmul", simd::Name(target.isa), program.element_size == 1 ? "int8" : real),
-      node.op->multiply_accumulates(), threads > 1, program.stages()};
+      Format("{} {} matmul", simd::Name(target.isa), program.element_size == 1 ? "int8" : "float"),
+      node.op->multiply_accumulates(), threads > 1, program.element_size == 1};
   Replace(node, std::move(facts), std::move(program));
 }
 
-// For each buffer, whether it comes from a hybrid layer by steps that keep that layer's noise.
-std::vector<bool> FindCoarseBuffers(const graph::Graph& graph) {
-  std::vector<bool> coarse(graph.buffers.size());
-  for (const graph::Node& node : graph.nodes) {
-    if (!node.op) continue;
-    const auto reads_coarse = [&](const graph::Operand& operand) {
-      return operand.present() && !operand.written && coarse[operand.buffer];
-    };
-    const bool is_hybrid =
-        node.op->tuned() && node.op->multiply_accumulates() > 0 && MultipliesIntegers(node);
-    const auto keeps_noise = [&] {
-      return node.As<portable::Copy>() || node.As<portable::Select<uint32_t>>() ||
-             node.As<portable::FloatSoftmax>() ||
-             node.As<portable::MatMul<portable::FloatArithmetic>>() ||
-             IsTunedElementwise(graph, node);
-    };
-    if (!is_hybrid && !(std::ranges::any_of(node.operands, reads_coarse) && keeps_noise()))
-      continue;
-    for (const graph::Operand& operand : node.operands) {
-      if (operand.written && operand.element == DataType::kFloat32) coarse[operand.buffer] = true;
-    }
-  }
-  return coarse;
-}
-
-// Arm multiplies floats as quickly, and a small product spends more on rounding than it saves. The
-// values that a long row rounds to zero could add up to as much as the noise.
-bool GainsFromRounding(const portable::MatMulShape& shape, simd::Isa isa) {
-  constexpr int32_t kLeastExtent = 32;
-  constexpr int32_t kMaxDepth = 2048;
-  return simd::TraitsOf(isa).x86 && shape.depth <= kMaxDepth &&
-         std::min({shape.rows, shape.depth, shape.columns}) >= kLeastExtent;
-}
-
-// Where both sides were made from 8-bit codes, 16 bits lose nothing that counts, at twice the
-// speed.
-void TuneFloat(graph::Graph& graph, const graph::Uses& uses, const std::vector<bool>& coarse,
-               graph::Node& node, Target target) {
+void TuneFloat(graph::Graph& graph, const graph::Uses& uses, graph::Node& node, Target target) {
   const auto product = Match<portable::FloatArithmetic>(node);
   if (!Fits(product.shape)) return;
-  MatMulProgram program = {.shape = product.shape,
-                           .element_size = sizeof(float),
-                           .tiles = &simd::KernelsFor<simd::FloatKernels>(target.isa).tiles,
-                           .real = {product.arithmetic.output.min, product.arithmetic.output.max}};
-  if (coarse[node.operands[0].buffer] && coarse[node.operands[1].buffer] &&
-      !product.bias.present() && GainsFromRounding(product.shape, target.isa)) {
-    program.rounder = &simd::KernelsFor<simd::PairKernels>(target.isa);
-    program.tiles = &program.rounder->rounded_tiles;
-  }
-  Install(graph, uses, node, std::move(program), product.bias, target);
+  Install(graph, uses, node,
+          {.shape = product.shape,
+           .element_size = sizeof(float),
+           .tiles = &simd::KernelsFor<simd::FloatKernels>(target.isa).tiles,
+           .real = {product.arithmetic.output.min, product.arithmetic.output.max}},
+          product.bias, target);
 }
 
 void TuneInt8(graph::Graph& graph, const graph::Uses& uses, graph::Node& node, Target target) {
@@ -252,9 +208,8 @@ void NarrowProduct(graph::Graph& graph, graph::Node& product, int32_t rows) {
 
 void TuneMatMuls(graph::Graph& graph, Target target) {
   const graph::Uses uses(graph);
-  const std::vector<bool> coarse = FindCoarseBuffers(graph);
   for (graph::Node& node : graph.nodes) {
-    TuneFloat(graph, uses, coarse, node, target);
+    TuneFloat(graph, uses, node, target);
     TuneInt8(graph, uses, node, target);
   }
 }

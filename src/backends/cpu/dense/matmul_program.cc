@@ -50,8 +50,8 @@ void RescaleInScalars(const void* context, int32_t* sums, int rows) {
 }  // namespace
 
 size_t MatMulProgram::Schedule(int threads, int scratch_threads) {
-  tap.count = DivideRoundingUp(shape.depth * (rounder != nullptr ? 2 : element_size), kWordBytes);
-  const int32_t left_pitch = stages() ? row_bytes() : left.stride * element_size;
+  tap.count = DivideRoundingUp(shape.depth * element_size, kWordBytes);
+  const int32_t left_pitch = element_size == 1 ? row_bytes() : left.stride * element_size;
   positions.clear();
   for (int32_t row = 0; row < std::min(shape.rows, kRowsPerCall); ++row) {
     positions.push_back({row * left_pitch, row * output.stride * element_size});
@@ -60,13 +60,13 @@ size_t MatMulProgram::Schedule(int threads, int scratch_threads) {
   const int32_t tasks = shape.batch * blocks();
   shares = tasks % threads != 0 && tasks < 4 * threads && shape.rows >= 8 * threads ? threads : 1;
 
-  if (stages()) {
+  if (element_size == 1) {
     staged_bytes =
         RoundUp(static_cast<size_t>(share_rows()) * row_bytes() + simd::kStagingSlack, kAlignment);
     terms_offset = staged_bytes * shape.batch * shares;
     blocks_offset = RoundUp(terms_offset + sizeof(int32_t) * shape.batch * shape.rows, kAlignment);
   }
-  block_bytes = static_cast<size_t>(header_rows() + packed_rows()) * block_columns() * kWordBytes;
+  block_bytes = static_cast<size_t>(header_rows() + tap.count) * block_columns() * kWordBytes;
   return blocks_offset + (packed_ahead ? 0 : block_bytes * scratch_threads);
 }
 
@@ -75,7 +75,7 @@ MatMulProgram::Share MatMulProgram::ShareAt(void* const* operands, int32_t index
   const int32_t first = std::min(index % shares * share_rows(), shape.rows);
   auto* const scratch = static_cast<uint8_t*>(operands[kScratch]);
   Share share = {matrix, first, std::min(share_rows(), shape.rows - first)};
-  if (stages()) {
+  if (element_size == 1) {
     share.staged = scratch + index * staged_bytes;
     share.terms = reinterpret_cast<int32_t*>(scratch + terms_offset) + matrix * shape.rows + first;
   }
@@ -88,13 +88,9 @@ Block MatMulProgram::BlockAt(int32_t index) const {
 }
 
 void MatMulProgram::Stage(const uint8_t* rows, const Share& share) const {
-  rows += left.At(share.matrix, share.first_row, shape.rows) * element_size;
-  if (rounder != nullptr) {
-    return rounder->round_rows({reinterpret_cast<const float*>(rows), left.stride, share.rows,
-                                shape.depth, share.staged, reinterpret_cast<float*>(share.terms)});
-  }
   const uint8_t flip = int8_kernels->unsigned_activations ? 0x80 : 0;
-  stager->copy_rows({.image = {rows, share.rows, left.stride, flip, 0},
+  stager->copy_rows({.image = {rows + left.At(share.matrix, share.first_row, shape.rows),
+                               share.rows, left.stride, flip, 0},
                      .rows = share.rows,
                      .width = shape.depth,
                      .after = row_bytes() - shape.depth},
@@ -116,15 +112,15 @@ void MatMulProgram::PackWeights(const uint8_t* matrix, const Block& block, uint8
   const ptrdiff_t line = ptrdiff_t{right.stride} * element_size;
   const ptrdiff_t column_stride = shape.right_transposed ? line : element_size;
   const ptrdiff_t depth = shape.depth;
-  const int32_t words = packed_rows();
-  const bool whole_words = words * kWordBytes == shape.depth * element_size;
-  if (block.channels < lanes || !whole_words) std::memset(rows, 0, words * pitch);
+  const bool whole_words = row_bytes() == shape.depth * element_size;
+  if (block.channels < lanes || !whole_words) std::memset(rows, 0, tap.count * pitch);
 
   matrix += block.first_channel * column_stride;
   if (shape.right_transposed && whole_words) {
-    const bool tiled = std::min(words, block.channels) * kWordBytes >= simd::kTileBytes;
+    const bool tiled = std::min(tap.count, block.channels) * kWordBytes >= simd::kTileBytes;
     (tiled ? mover->transpose : mover->runs)(kWordBytes)(
-        {{words, kWordBytes, pitch}, {block.channels, line, kWordBytes}, kWordBytes}, matrix, rows);
+        {{tap.count, kWordBytes, pitch}, {block.channels, line, kWordBytes}, kWordBytes}, matrix,
+        rows);
     return;
   }
   if (element_size == kWordBytes) {
@@ -179,7 +175,6 @@ void MatMulProgram::Pack(void* const* operands, int32_t matrix, int32_t block,
   const int64_t start = right.At(matrix, 0, shape.right_transposed ? shape.columns : shape.depth);
   PackWeights(static_cast<const uint8_t*>(operands[kRight]) + start * element_size, columns,
               packed + header_rows() * columns.vectors * tiles->lanes * kWordBytes);
-  if (rounder != nullptr) return rounder->round_block(packed, shape.depth, columns.vectors);
   PackHeader(static_cast<const uint8_t*>(operands[kBias]), columns, packed);
 }
 
@@ -210,17 +205,17 @@ void MatMulProgram::RunBlock(void* const* operands, int32_t share_index, int32_t
     const auto start = [&](const MatrixRows& rows) {
       return rows.At(share.matrix, share.first_row + row, shape.rows) * element_size;
     };
-    job.input =
-        stages() ? share.staged + ptrdiff_t{row} * row_bytes() : operand(kLeft) + start(left);
+    job.input = element_size == 1 ? share.staged + ptrdiff_t{row} * row_bytes()
+                                  : operand(kLeft) + start(left);
     job.output = operand(kOutput) + start(output) + first_column * element_size;
     job.position_count = std::min(kRowsPerCall, share.rows - row);
-    job.position_terms = right_zero != 0 || rounder != nullptr ? share.terms + row : nullptr;
+    job.position_terms = right_zero != 0 ? share.terms + row : nullptr;
     tiles->dense[block.vectors - 1](job);
   }
 }
 
 void MatMulProgram::operator()(void* const* operands, ThreadPool* pool) const {
-  if (stages()) {
+  if (element_size == 1) {
     ParallelFor(pool, shape.batch * shares, [&](int32_t index, int /*thread*/) {
       Stage(static_cast<const uint8_t*>(operands[kLeft]), ShareAt(operands, index));
     });

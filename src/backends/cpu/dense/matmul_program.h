@@ -9,7 +9,6 @@
 #include "backends/cpu/conv/blocks.h"
 #include "base/thread_pool.h"
 #include "kernels/portable/matmul.h"
-#include "kernels/simd/dot/pair_tiles.h"
 #include "kernels/simd/move.h"
 #include "kernels/simd/staging.h"
 
@@ -43,10 +42,6 @@ struct MatMulProgram {
 
   simd::FloatFinish real = {};
 
-  // If set, floats are rounded to 16 bits: the left side as it is staged, the right as it is
-  // packed.
-  const simd::PairKernels* rounder = nullptr;
-
   // For int8. The left side is first staged in the tiles' signedness, in rows of whole words.
   const simd::Int8Kernels* int8_kernels = nullptr;
   const simd::StagingKernels* stager = nullptr;
@@ -68,12 +63,8 @@ struct MatMulProgram {
   int32_t block_columns() const { return tiles->max_vectors * tiles->lanes; }
   int32_t share_rows() const { return (shape.rows - 1) / shares + 1; }
   int header_rows() const {
-    if (rounder != nullptr) return simd::kRoundedHeaderRows;
     return element_size == 1 ? simd::kInt8HeaderRows : simd::kFloatHeaderRows;
   }
-  bool stages() const { return element_size == 1 || rounder != nullptr; }
-  // Of a block as it is first packed, before any rounding.
-  int32_t packed_rows() const { return rounder != nullptr ? shape.depth : tap.count; }
 
   int32_t blocks() const { return (shape.columns - 1) / block_columns() + 1; }
   size_t packed_bytes() const { return blocks() * block_bytes; }  // Of one matrix.
