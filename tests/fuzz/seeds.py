@@ -31,6 +31,8 @@ MAX_BYTES = 24_000
 MODELS_OF_A_KIND = 2
 TESTS = ["ops", "test_hostile_models.py", "test_interpreter_state.py", "test_pruning.py"]
 TESTS += ["test_peer_faults.py", "test_random_networks.py", "test_tuned_convolution.py"]
+TESTS += ["test_few_rows.py", "test_fused_convolution.py", "test_pointwise.py", "test_rewrites.py"]
+TESTS += ["test_unused_work.py", "test_winograd.py"]
 
 
 def save(folder, content):
