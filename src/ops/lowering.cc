@@ -200,6 +200,11 @@ bool Lowering::Attempt(const std::function<bool()>& lower) {
   bool done = false;
   const int depth = depth_;
   const int outer = attempts_++;
+  // An operator may read a tensor that it also writes, so it must find the old value again.
+  const std::vector<Value*> outputs = outputs_;
+  std::vector<Value> before;
+  before.reserve(outputs.size());
+  for (const Value* slot : outputs) before.push_back(*slot);
   try {
     done = lower();
   } catch (const Abandoned&) {
@@ -207,7 +212,12 @@ bool Lowering::Attempt(const std::function<bool()>& lower) {
   }
   attempts_ = outer;
   depth_ = depth;
+  outputs_ = outputs;
   if (done) return true;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    *outputs[i] = std::move(before[i]);
+    extents_.erase(outputs[i]);
+  }
   builder_.Rewind(start);
   builder_.set_origin(origin);
   resources_.Rewind(resources);
@@ -228,8 +238,11 @@ void Lowering::LowerOperator(Frame& frame, int node) {
 void Lowering::LowerAs(Frame& frame, int node, const tflite::Operator& op,
                        const std::function<void(const Context&)>& lower) {
   builder_.set_origin({frame.subgraph, node});
+  std::vector<Value*> outer = std::exchange(outputs_, {});
   for (const int output : op.outputs) {
-    if (output >= 0) extents_.erase(&frame.values[output]);
+    if (output < 0) continue;
+    outputs_.push_back(&frame.values[output]);
+    extents_.erase(outputs_.back());
   }
   // Operators update variables in place, even one that an input or another operator has supplied.
   for (const std::vector<int>* operands : {&op.inputs, &op.outputs}) {
@@ -248,8 +261,10 @@ void Lowering::LowerAs(Frame& frame, int node, const tflite::Operator& op,
   } catch (const Error& error) {
     depth_ = depth;
     attempts_ = attempts;
+    outputs_ = std::move(outer);
     throw error.At(tflite::DescribeNode(model_, frame.subgraph, node));
   }
+  outputs_ = std::move(outer);
   // A view of a variable would change when a later operator updates the variable in place.
   for (const int input : op.inputs) {
     if (input < 0 || !model_.subgraphs[frame.subgraph].tensors[input].is_variable) continue;

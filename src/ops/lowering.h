@@ -145,7 +145,8 @@ class Lowering {
   std::map<std::pair<int, int>, graph::Value> stored_;
   std::map<const graph::Value*, graph::Value> extents_;  // By slot in a frame.
   std::map<std::tuple<graph::BufferId, size_t, size_t>, graph::Value> specialized_;
-  std::optional<StringPool> strings_;  // The constant ones, once one is used.
+  std::optional<StringPool> strings_;   // The constant ones, once one is used.
+  std::vector<graph::Value*> outputs_;  // The slots of the operator that is being lowered.
   size_t guards_ = 0;
   bool guessing_;
   bool guessed_ = false;

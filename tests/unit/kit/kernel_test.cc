@@ -95,6 +95,17 @@ TEST(Kit, ReplacesABuiltInKernelExceptWhereItDeclines) {
   EXPECT_EQ(invokes, 1);
 }
 
+TEST(Kit, DeclinesAnOperatorThatWritesItsOwnInput) {
+  TestSubgraph graph;
+  const int one = graph.Constant<float>(Floats({}), {1});
+  const int sum = graph.Op(Builtin::NEG, {graph.Input(Floats({2}))}, Floats({2}));
+  graph.Op(Builtin::ADD, {sum, one}, Floats({2}), tflite::AddOptions{tflite::Activation::kRelu});
+  graph.operators.back().outputs = graph.outputs = {sum};
+  int invokes = 0;
+  Instance instance = MakeInstance({.subgraphs = {graph}}, {.kernels = {{&kVendorAdd, &invokes}}});
+  EXPECT_EQ(Call(instance, {-2, 9}), (Vector{3, 0}));
+}
+
 // Adds "gain" times the input to a running total.
 constexpr kit::Kernel kIntegrator = {
     .name = "Integrator",
