@@ -92,7 +92,7 @@ def test_inputs_by_position_and_by_name(save, report, refused):
     assert "3 files" in refused("run", model, five, two, two)
     assert "more than one" in refused("run", model, f"tensor_a={five}", f"tensor_a={two}")
     assert "nope" in refused("run", model, f"nope={five}")
-    assert "the model has pair" in refused("run", model, five, two, "--signature", "add")
+    assert 'the model has "pair"' in refused("run", model, five, two, "--signature", "add")
 
 
 def test_blank_lines_that_end_a_text_file_count_only_if_needed(echo, save, fed, refused):
