@@ -76,7 +76,9 @@ def float_layer(x, weights):
 
 
 @pytest.mark.parametrize("kind", ["float16", "int8"])
-def test_small_floats_give_the_bits_that_a_large_batch_does(kind, rng, target, native):
+def test_small_floats_give_the_bits_that_a_large_batch_does(kind, rng, target, native, request):
+    if kind == "float16" and request.node.callspec.params["target"] == "haswell":
+        pytest.skip("QEMU's VCVTPH2PS flushes subnormal halves under DAZ, which CPUs do not")
     for rows, depth, units in LARGE:
         weights = compact_weights(rng, kind, [units, depth])
         x = np.float32(rng.normal(size=[5, depth]))
